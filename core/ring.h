@@ -66,6 +66,9 @@ class RingEnd {
   HEADRACE_HOST_DEVICE bool is_writer() const { return is_writer_; }
   HEADRACE_HOST_DEVICE bool has_peers() const { return peer_count_ > 0; }
 
+  /// For a reader that has other thread blocks watch with it: the writer's cursor, or null if that is across the bus.
+  HEADRACE_HOST_DEVICE uint64_t* nearby_writer_cursor() const { return scope_ == Scope::kDevice ? peers_ : nullptr; }
+
   /// The items written, or read, so far.
   HEADRACE_HOST_DEVICE uint64_t position() const { return position_; }
 

@@ -31,6 +31,16 @@ class RelayBpDecoder : public EachExecutor {
         .connect("source -> decoder -> sink");
   }
 
+  /// Endless shots, far enough apart that the decoder waits for each. Its thread blocks then watch the ring themselves.
+  Flowgraph trickle(std::vector<Setting> settings, double shots_per_second = 4000) const {
+    const Setting model{"model", model_of(kSizes.back())};
+    settings.insert(settings.end(), {model, {"pre_iter", 6}, {"num_sets", 2}, {"set_max_iter", 5}});
+    Flowgraph graph;
+    graph.add("source", "dem_sampler", {model}).add("slowly", "throttle", {{"rate", shots_per_second}});
+    graph.add("decoder", "relay_bp_decoder", settings).add("sink", "vector_sink").set({"ring_items", 4});
+    return graph.connect("source.detectors -> slowly -> decoder");
+  }
+
   /// For a warp, a thread block and a cluster.
   static constexpr std::array<uint32_t, 3> kSizes = {20, 100, 700};
 
@@ -57,6 +67,39 @@ TEST_P(RelayBpDecoder, RacesAsTheCpuDoes) {
     EXPECT_EQ(figure_of(*done, "here", "shots").to_count(), 60);
     EXPECT_EQ(done->report("here").figures, done->report("cpu").figures);
   }
+}
+
+TEST_P(RelayBpDecoder, DecodesShotsThatTrickleInUntilEitherSideEnds) {
+  // One heat, several, and the plain kernel.
+  const std::vector<std::vector<Setting>> races = {
+      {{"chains", 5}}, {{"chains", 300}}, {{"chains", 3}, {"arithmetic", "f32"}}};
+  for (const std::vector<Setting>& race : races) {
+    for (const char* port : {"predictions", "corrections"}) {
+      Flowgraph source_ends = trickle(race);
+      source_ends.set("source", {"shots", 10}).connect(fmt::format("decoder.{} -> sink", port));
+      const Recording expected = recording_of(*run_on_cpu(source_ends), "sink");
+      const RunPtr done = run(source_ends);
+      expect_recording(*done, "sink", expected);
+      EXPECT_EQ(figure_of(*done, "decoder", "shots").to_count(), 10);
+
+      Flowgraph reader_leaves = trickle(race);
+      reader_leaves.add("first", "head", {{"items", 10}}).connect(fmt::format("decoder.{} -> first -> sink", port));
+      expect_recording(*run(reader_leaves), "sink", expected);
+    }
+  }
+}
+
+TEST_P(RelayBpDecoder, EndsWhileItWaitsForAShot) {
+  for (const bool aborts : {false, true}) {
+    const RunPtr running = start(trickle({{"chains", 5}}, 20).connect("decoder -> sink"));
+    await_units(*running, "decoder", 1);
+    aborts ? running->abort() : running->stop();
+    await(*running);
+    EXPECT_EQ(figure_of(*running, "decoder", "shots").to_count(), statistics_of(*running, "decoder").units);
+  }
+  Flowgraph no_shots = trickle({{"chains", 5}});
+  no_shots.set("source", {"shots", 0}).connect("decoder -> sink");
+  EXPECT_EQ(figure_of(*run(no_shots), "decoder", "shots").to_count(), 0);
 }
 
 TEST_P(RelayBpDecoder, CountsMissedDeadlines) {

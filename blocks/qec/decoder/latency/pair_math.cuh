@@ -70,8 +70,9 @@ __device__ inline Pairs<4> draw_strengths(const Strengths<int16_t>& strengths, u
   const LegStrengths<int16_t> second = strengths.of_leg(leg, first_chain + 1);
   Pairs<4> drawn;
 #pragma unroll
-  for (uint32_t i = 0; i < 4; ++i)
+  for (uint32_t i = 0; i < 4; ++i) {
     drawn.at[i] = half_pair::factors(first(first_errors.at[i]), second(first_errors.at[i]));
+  }
   return drawn;
 }
 

@@ -95,8 +95,9 @@ __device__ bool await(const Residence& residence, const Ready& ready) {
     do {
       is_ready = __all_sync(kWholeWarp, ready());
     } while (!is_ready & (++polls < kPollsPerAbortTest));
-    if (is_ready) [[likely]]
+    if (is_ready) [[likely]] {
       return true;
+    }
   } while (!__any_sync(kWholeWarp, residence.aborted_by_now()));
   return false;
 }
@@ -111,6 +112,7 @@ struct Order {
   static constexpr uint32_t kCorrections = 1 << 17;
   static constexpr uint32_t kClosed = 1 << 18;  ///< The heat is decided.
   static constexpr uint32_t kLeave = 1 << 19;
+  static constexpr uint32_t kAhead = 1 << 20;  ///< A DueShot stands in place of the syndrome.
 
   uint32_t serial;
   uint32_t command;
@@ -118,6 +120,25 @@ struct Order {
 
   __device__ uint32_t heat() const { return command & kHeatBits; }
   __device__ bool has(uint32_t flag) const { return (command & flag) != 0; }
+};
+
+/// Where a shot will lie once a ring's writer has moved its `cursor` to `count`.
+struct DueShot {
+  static constexpr uint32_t kWords = 6;
+
+  const uint8_t* detectors;
+  uint64_t* cursor;
+  uint64_t count;
+
+  __device__ uint32_t word(uint32_t index) const {
+    const uint64_t pointer = index < 2 ? reinterpret_cast<uint64_t>(detectors) : reinterpret_cast<uint64_t>(cursor);
+    return static_cast<uint32_t>((index < 4 ? pointer : count) >> index % 2 * 32);
+  }
+
+  __device__ static DueShot from_words(const uint32_t* words) {
+    const auto field = [&](uint32_t index) { return uint64_t{words[2 * index + 1]} << 32 | words[2 * index]; };
+    return {reinterpret_cast<const uint8_t*>(field(0)), reinterpret_cast<uint64_t*>(field(1)), field(2)};
+  }
 };
 
 /// How far a team has come.

@@ -13,7 +13,7 @@
 //   for_each_kept(visit)           this thread's part, by position
 #pragma once
 
-#include "headrace/blocks/qec/decoder/latency/stewards.cuh"
+#include "headrace/blocks/qec/decoder/latency/marshal.cuh"
 #include "headrace/core/team.h"
 
 namespace headrace::qec::latency {

@@ -56,15 +56,17 @@ __device__ StepResult decode_some(uint64_t count, uint32_t step_ns, uint64_t* ta
     if (shot.iterations != nullptr) *shot.iterations = outcome.iterations;
     count_shot(tallies, outcome);
     result.missed_deadlines += outcome.missed_deadline ? 1 : 0;
-    if (++result.finished < count && __any_sync(kWholeWarp, static_cast<uint32_t>(clock_ns()) - began_ns >= step_ns))
+    if (++result.finished < count && __any_sync(kWholeWarp, static_cast<uint32_t>(clock_ns()) - began_ns >= step_ns)) {
       break;
+    }
   }
   return result;
 }
 
-/// Feeds `decode` until the stream ends, the run is aborted, or a single step is over.
-template <class Decode>
-__device__ void serve_rings(const Race& race, const Residence& residence, const Decode& decode) {
+/// Feeds `decode` until the stream ends, the run is aborted, or a single step is over. A resident kernel may first tell
+/// `expect`, once or more, where the next shot will be. That shot may never come.
+template <class Expect, class Decode>
+__device__ void serve_rings(const Race& race, const Residence& residence, const Expect& expect, const Decode& decode) {
   __shared__ SharedWork shared;
   // An abort leaves the thread blocks out of step, so no later launch may race.
   const bool was_aborted = residence.aborted();
@@ -74,7 +76,12 @@ __device__ void serve_rings(const Race& race, const Residence& residence, const 
   if (__any_sync(kWholeWarp, was_aborted)) return;
   Shot first{};
   const auto shot_at = [&](uint32_t index) { return index == 0 ? first : Shot::in(window_of(work), index); };
-  while (driver.await_work([&] { first = Shot::in(window_of(work), 0); })) {
+  uint64_t* cursor = residence.single_step() ? nullptr : residence.wiring->ports[0].end.nearby_writer_cursor();
+  const auto prepare = [&] {
+    first = Shot::in(window_of(work), 0);
+    if (cursor != nullptr) expect(first, DueShot{first.detectors, cursor, work.in[0].first + 1});
+  };
+  while (driver.await_work(prepare)) {
     __syncwarp();  // One lane has acquired the cursor for all.
     const uint64_t count = residence.single_step() ? work.units : 1;
     const uint32_t finished = decode_some(count, race.step_ns, work.tallies, shot_at, decode).finished;

@@ -79,8 +79,9 @@ bool seat_parts(MemberPlan& plan, uint32_t longest_share) {
       pattern.share = std::max<uint16_t>(round_up(divide_up(part.edges.size(), crew), 2), kLeastShare);
     }
     part.first_thread = plan.threads.size();
-    for (size_t i = 0; i < part.edges.size(); ++i)
+    for (size_t i = 0; i < part.edges.size(); ++i) {
       plan.edges[part.edges[i]].thread = part.first_thread + i % pattern.crew;
+    }
     plan.threads.insert(plan.threads.end(), pattern.crew, pattern);
     for (SplitThread& thread : std::span(plan.threads).last(pattern.crew)) thread.check = part.check;
   }
@@ -102,11 +103,13 @@ bool seat_parts(MemberPlan& plan) {
 bool connect_parts(std::vector<MemberPlan>& plans, uint32_t check_count, SplitLayout& layout) {
   std::vector<std::vector<std::pair<uint32_t, uint32_t>>> crews_of_check(check_count);
   for (uint32_t member = 0; member < plans.size(); ++member) {
-    for (const MemberPlan::Part& part : plans[member].parts)
+    for (const MemberPlan::Part& part : plans[member].parts) {
       crews_of_check[part.check].emplace_back(member, part.first_thread);
+    }
   }
-  if (std::ranges::any_of(crews_of_check, [](const auto& crews) { return crews.size() > kMostPeers + 1; }))
+  if (std::ranges::any_of(crews_of_check, [](const auto& crews) { return crews.size() > kMostPeers + 1; })) {
     return false;
+  }
 
   // Words are handed out in the senders' order, so that a warp's stores to one inbox coalesce.
   std::vector<uint16_t> next_words(plans.size(), kInboxFirstPeerWord);

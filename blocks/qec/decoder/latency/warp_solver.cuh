@@ -128,8 +128,9 @@ class WarpSolver : WarpLayout {
       if (!solves(0)) break;
       set_marginals();
 #pragma unroll
-      for (uint32_t i = 0; i < kWidth; ++i)
+      for (uint32_t i = 0; i < kWidth; ++i) {
         lightest.at[i] = weight < progress.least_weight ? sums_.at[i] : lightest.at[i];
+      }
       progress.least_weight = min(weight, progress.least_weight);
     }
     if (progress.least_weight < earlier_weight) kept_ = decisions_of(lightest, 0);

@@ -1,71 +1,12 @@
-// The last warp of each thread block is its steward, which does all the waiting on global memory, so that the solver's
-// warps do none. That of the first thread block is the marshal: it starts each heat and names the winner.
+// The steward of the first thread block. It starts each heat and names the winner.
 #pragma once
 
-#include "headrace/blocks/qec/decoder/latency/race_board.cuh"
+#include <utility>
+
 #include "headrace/blocks/qec/decoder/latency/shot_queue.cuh"
+#include "headrace/blocks/qec/decoder/latency/steward.cuh"
 
 namespace headrace::qec::latency {
-
-class Steward {
- public:
-  /// `syndrome` is where this thread block's solver reads the shot.
-  __device__ Steward(const Race& race, const Residence& residence, Board& board, uint32_t* syndrome)
-      : race_(race),
-        residence_(residence),
-        board_(board),
-        syndrome_(syndrome),
-        serial_(gridDim.x == 1 ? 0 : race.serials[blockIdx.x]) {}
-
-  /// Passes the marshal's orders on.
-  __device__ void follow() {
-    while (true) {
-      meet_steward();
-      const Order order = receive();
-      hand_over(order);
-      if (order.has(Order::kLeave)) return;
-      await(residence_, [&] { return load_relaxed(race_.order) != stamped(order.serial, order.command); });
-      board_.set_closed(true);
-    }
-  }
-
- protected:
-  __device__ uint32_t order_words() const { return kOrderHeaderWords + race_.syndrome_words(); }
-
-  __device__ void hand_over(const Order& order) {
-    if (lane_index() == 0) {
-      board_.order = order;
-      board_.set_closed(false);
-      if (order.has(Order::kLeave)) race_.serials[blockIdx.x] = order.serial;
-    }
-    meet_steward();
-  }
-
-  const Race& race_;
-  const Residence& residence_;
-  Board& board_;
-  uint32_t* syndrome_;
-  uint32_t serial_;
-
- private:
-  __device__ Order receive() {
-    Order order{++serial_, Order::kLeave, 0};
-    HEADRACE_ROLLED
-    for (uint32_t first = 0; first < order_words(); first += kWarpSize) {
-      const uint32_t index = min(first + lane_index(), order_words() - 1);
-      uint64_t word = 0;
-      const bool arrived =
-          await(residence_, [&] { return stamp_of(word = load_relaxed(race_.order + index)) == serial_; });
-      if (!arrived) return {serial_, Order::kLeave, 0};
-      const auto payload = static_cast<uint32_t>(word);
-      if (index >= kOrderHeaderWords) syndrome_[index - kOrderHeaderWords] = payload;
-      if (first > 0) continue;
-      order.command = __shfl_sync(kWholeWarp, payload, 0);
-      order.most_iterations = __shfl_sync(kWholeWarp, payload, 1);
-    }
-    return order;
-  }
-};
 
 class Marshal : Steward {
  public:
@@ -73,22 +14,26 @@ class Marshal : Steward {
 
   __device__ void lead() {
     quiet_answer_ = *race_.quiet_answer;
-    const auto decode_shot = [&](const Shot& shot) { return recall_or_decode(shot); };
-    residence_.wiring != nullptr ? serve_rings(race_, residence_, decode_shot) : serve_window(race_, decode_shot);
+    const auto decode_shot = [&](const Shot& shot) {
+      if (is_ahead_) join(shot);
+      return recall_or_decode(shot);
+    };
+    const auto expect = [&](const Shot& shot, const DueShot& due) { order_ahead(shot, due); };
+    residence_.wiring != nullptr ? serve_rings(race_, residence_, expect, decode_shot)
+                                 : serve_window(race_, decode_shot);
+    if (is_ahead_) withdraw();
     dismiss();
   }
 
   __device__ Outcome decode(const Shot& shot) {
-    const uint32_t wants = shot.correction != nullptr     ? Order::kLongAnswer | Order::kCorrections
-                           : race_.prediction_words() > 1 ? Order::kLongAnswer
-                                                          : 0;
+    const uint32_t wants = wants_of(shot);
     Outcome best;
     HEADRACE_ROLLED
     for (uint32_t heat = 0; heat < race_.heats && !best.missed_deadline; ++heat) {
       const Order order{serial_ + 1, heat | wants, best.converged ? best.iterations - 1 : kNever};
       if (order.most_iterations == 0) break;
       ++serial_;
-      give(order, shot.detectors);
+      if (!std::exchange(is_ahead_, false)) give(order, shot.detectors);
       const Standings standings = await_standings();
       if (heat == 0 || standings.outcome.converged || standings.outcome.aborted) {
         best = standings.outcome;
@@ -106,6 +51,9 @@ class Marshal : Steward {
 
  private:
   static constexpr uint32_t kNever = UINT32_MAX;
+
+  /// Of a shot whose answer may be recalled, with no heat. A lane tests each.
+  static constexpr uint32_t kMostQuietBytes = kWarpSize;
 
   struct Standings {
     uint32_t winner = 0;  ///< The first team to have solved the shot, or else team 0.
@@ -133,10 +81,15 @@ class Marshal : Steward {
     }
   };
 
+  __device__ uint32_t wants_of(const Shot& shot) const {
+    if (shot.correction != nullptr) return Order::kLongAnswer | Order::kCorrections;
+    return race_.prediction_words() > 1 ? Order::kLongAnswer : 0;
+  }
+
   /// Most shots of a small code fire no detector, and an answer depends on the shot alone, so that one is decoded once.
   __device__ Outcome recall_or_decode(const Shot& shot) {
     const uint32_t lane = lane_index();
-    const bool is_short = (race_.detector_bytes - 1 < kWarpSize) & (race_.prediction_words() <= 1) &
+    const bool is_short = (race_.detector_bytes - 1 < kMostQuietBytes) & (race_.prediction_words() <= 1) &
                           (shot.prediction != nullptr) & (shot.correction == nullptr);
     const bool quiet = is_short && !__any_sync(kWholeWarp, shot.detectors[min(lane, race_.detector_bytes - 1)] != 0);
     if (quiet && quiet_answer_ != 0) {
@@ -165,14 +118,42 @@ class Marshal : Steward {
       if (gridDim.x > 1) store_relaxed(race_.order + index, stamped(order.serial, payload));
       if (index >= kOrderHeaderWords && detectors != nullptr) syndrome_[word] = fired;
     }
-    hand_over(order);
+    post(order);
+    meet_steward();
   }
 
-  __device__ uint32_t read_word(const uint8_t* detectors, uint32_t word) const {
-    uint32_t value = 0;
-#pragma unroll
-    for (uint32_t i = 0; i < 4; ++i) value |= uint32_t{detectors[min(4 * word + i, race_.detector_bytes - 1)]} << 8 * i;
-    return value;
+  /// Has the other stewards watch the ring themselves, which spares the shot two trips through memory.
+  __device__ void order_ahead(const Shot& shot, const DueShot& due) {
+    static_assert(DueShot::kWords * sizeof(uint32_t) <= kMostQuietBytes);
+    if (is_ahead_ || gridDim.x == 1 || race_.detector_bytes <= kMostQuietBytes) return;
+    is_ahead_ = true;
+    const Order order{serial_ + 1, wants_of(shot) | Order::kAhead, kNever};
+    HEADRACE_ROLLED
+    for (uint32_t index = lane_index(); index < order_words(); index += kWarpSize) {
+      const uint32_t header = index == 0 ? order.command : order.most_iterations;
+      const uint32_t payload = index < kOrderHeaderWords ? header : due.word(index - kOrderHeaderWords);
+      store_relaxed(race_.order + index, stamped(order.serial, payload));
+    }
+    meet_steward();
+    post(order);
+  }
+
+  /// Starts this thread block on the order that was given ahead.
+  __device__ void join(const Shot& shot) {
+    read_syndrome(shot.detectors);
+    meet_steward();
+  }
+
+  /// Calls off an order whose shot never came. Every member answers even so, and has then read the order.
+  __device__ void withdraw() {
+    meet_steward();
+    close({++serial_, Order::kAhead, kNever});
+    const uint32_t last = race_.teams * race_.members - 1;
+    HEADRACE_ROLLED
+    for (uint32_t first = 0; first <= last; first += kWarpSize) {
+      const uint64_t* place = race_.short_answers + min(first + lane_index(), last);
+      if (!await(residence_, [&] { return stamp_of(read_notice(place)) == serial_; })) return;
+    }
   }
 
   __device__ void close(const Order& order) {
@@ -247,6 +228,7 @@ class Marshal : Steward {
   }
 
   uint64_t quiet_answer_ = 0;
+  bool is_ahead_ = false;  ///< The other stewards have the next order.
 };
 
 }  // namespace headrace::qec::latency
