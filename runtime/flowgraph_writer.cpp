@@ -39,7 +39,7 @@ std::string scalar(std::string_view text) {
   return quoted + '"';
 }
 
-/// In a block, a single dollar sign would refer to one of the file's params.
+/// A single dollar sign would refer to one of the file's params.
 enum class Dollars : uint8_t { kKeep, kEscape };
 
 std::string yaml_of(const Value& value, Dollars dollars) {
@@ -51,7 +51,7 @@ std::string yaml_of(const Value& value, Dollars dollars) {
     return "[" + entries + "]";
   }
   const std::string text = value.spelled();
-  return scalar(dollars == Dollars::kEscape && text.starts_with('$') ? "$" + text : text);
+  return scalar(dollars == Dollars::kEscape ? escape_dollars(text) : text);
 }
 
 /// Of the settings with one name, the last counts.
@@ -144,11 +144,16 @@ class Writer {
     if (!name.empty() && std::ranges::count(plugins_, Value(name)) == 0) plugins_.emplace_back(name);
   }
 
+  /// Blocks often share one large model, so each is hashed and compared once.
+  const std::filesystem::path& attach(const Value::Bytes& bytes, const std::string& param) {
+    const auto known = std::ranges::find_if(attachments, [&](const auto& entry) { return entry.second == bytes; });
+    if (known != attachments.end()) return known->first;
+    return attachments.emplace(attachment_path(destination_, param, text_of(bytes)), bytes).first->first;
+  }
+
   Value located(const Value& value, const std::string& param) {
     if (const auto* bytes = value.get_if<Value::Bytes>(); bytes != nullptr && !destination_.empty()) {
-      const std::filesystem::path path = attachment_path(destination_, param, text_of(*bytes));
-      attachments.emplace(path, *bytes);
-      return path.filename().string();
+      return attach(*bytes, param).filename().string();
     }
     const Value absolute = anchored(value, std::filesystem::current_path());
     const auto* text = absolute.get_if<std::string>();
@@ -176,7 +181,7 @@ class Writer {
     for (const ParamSpec& param : graph.params) {
       const bool is_path = param.type == ParamType::kInputFile;
       std::string value =
-          yaml_of(is_path ? located(param.default_value, param.name) : param.default_value, Dollars::kKeep);
+          yaml_of(is_path ? located(param.default_value, param.name) : param.default_value, Dollars::kEscape);
       if (!param.help.empty() || !param.unit.empty()) {
         value = fmt::format("{{default: {}{}{}}}", value, param.unit.empty() ? "" : ", unit: " + scalar(param.unit),
                             param.help.empty() ? "" : ", help: " + scalar(param.help));
@@ -201,7 +206,7 @@ class Writer {
     }
     const auto& [key, value, origin, formula] = block.own_spec->named_by;
     if (key.empty()) throw InputError("its type, {}, has no name that a file could load it by", block.type);
-    return key + ": " + yaml_of(key == "subgraph" ? located(value, key) : value, Dollars::kKeep);
+    return key + ": " + yaml_of(key == "subgraph" ? located(value, key) : value, Dollars::kEscape);
   }
 
   /// A hierarchical block that no name leads to. One made by a function is written as it is for today's parameters.
@@ -224,8 +229,9 @@ class Writer {
                          size_t depth) {
     const BlockSpec& spec = block.spec();
     try {
-      if (block.own_spec && spec.subgraph && spec.named_by.name.empty())
+      if (block.own_spec && spec.subgraph && spec.named_by.name.empty()) {
         return inline_subgraph(block, graph, indent, depth);
+      }
       std::string line = " {" + kind_text(block, graph);
       for (const Setting& setting : effective(block.settings)) line += ", " + setting_text(setting, graph, &block);
       return line + "}\n";
@@ -237,8 +243,9 @@ class Writer {
   std::string body(const Flowgraph& graph, const std::string& indent, size_t depth) {
     for (const std::string& plugin : graph.plugins) need_plugin(plugin);
     std::string yaml = param_lines(graph, indent);
-    for (const Setting& setting : effective(graph.settings()))
+    for (const Setting& setting : effective(graph.settings())) {
       yaml += indent + setting_text(setting, graph, nullptr) + "\n";
+    }
     yaml += indent + "blocks:\n";
     for (const Flowgraph::BlockEntry& block : graph.blocks()) {
       yaml += fmt::format("{}  {}:{}", indent, scalar(block.name), block_text(block, graph, indent + "    ", depth));

@@ -18,12 +18,14 @@ using SpecPtr = std::shared_ptr<const BlockSpec>;
 
 constexpr std::string_view kFormatVersion = "1";
 
-Value literal_value(const YamlNode& node) {
+std::string as_written(std::string_view text) { return std::string(text); }
+
+Value literal_value(const YamlNode& node, std::string (*read_text)(std::string_view) = as_written) {
   if (node.is_null()) return {};
   if (node.is_map()) node.fail_expecting("a value or a list");
-  if (node.is_scalar()) return node.text();
+  if (node.is_scalar()) return read_text(node.text());
   Value::List list;
-  for (const YamlNode& item : node.items()) list.push_back(literal_value(item));
+  for (const YamlNode& item : node.items()) list.push_back(literal_value(item, read_text));
   return list;
 }
 
@@ -77,21 +79,29 @@ Port read_port(const YamlNode& node) {
   return port;
 }
 
+/// `text` follows a $. Empty if that is just a sign.
+std::string formula_that_starts(std::string_view text, const std::vector<ParamSpec>& params) {
+  if (text.starts_with('(')) return "(...)";
+  if (text.starts_with('{')) text.remove_prefix(1);
+  const auto param = std::ranges::find_if(params, [&](const ParamSpec& known) { return text.starts_with(known.name); });
+  return param == params.end() ? "" : param->name;
+}
+
 /// It would otherwise stay as it is written, and make a file named out_$n.txt.
 void refuse_embedded_formula(const YamlNode& node, const std::vector<ParamSpec>& params, bool whole_is_allowed) {
   if (node.is_list()) {
     for (const YamlNode& item : node.items()) refuse_embedded_formula(item, params, whole_is_allowed);
   }
-  if (!node.is_scalar() || node.text().find('$') == std::string::npos) return;
-  if (node.text().starts_with("$$") || (whole_is_allowed && node.text().starts_with('$'))) return;
-  const auto refuse_if_it_holds = [&](const std::string& text, const std::string& shown) {
-    if (node.text().find(text) == std::string::npos) return;
-    node.fail(fmt::format("{} holds {}, which can only be a whole value in a block", quote(node.text()), shown));
-  };
-  refuse_if_it_holds("$(", "$(...)");
-  for (const std::string& name : names_of(params)) {
-    refuse_if_it_holds("$" + name, "$" + name);
-    refuse_if_it_holds("${" + name + "}", "$" + name);
+  if (!node.is_scalar() || (whole_is_allowed && is_formula(node.text()))) return;
+  const std::string_view text = node.text();
+  for (size_t at = text.find('$'); at != std::string_view::npos; at = text.find('$', at + 1)) {
+    const std::string_view rest = text.substr(at + 1);
+    if (rest.starts_with('$')) {
+      ++at;
+    } else if (const std::string formula = formula_that_starts(rest, params); !formula.empty()) {
+      node.fail(fmt::format("{} holds ${}, which can only be a whole value in a block; write $$ for a plain $",
+                            quote(text), formula));
+    }
   }
 }
 
@@ -112,7 +122,7 @@ void read_params(const YamlNode& root, FlowgraphTemplate& result) {
     param.required = !value;
     if (value) {
       refuse_embedded_formula(*value, params, false);
-      param.default_value = literal_value(*value);
+      param.default_value = literal_value(*value, unescape_dollars);
     }
     result.param_origins.push_back(node.origin());
   }
@@ -239,10 +249,10 @@ class Loader {
     if (node.key() == "subgraph" && node.is_map()) {
       return std::make_shared<const BlockSpec>(as_block_type(kInlineSubgraphType, node, read(node, folder)));
     }
-    const std::string& text = node.text();
-    if (text.starts_with('$')) {
+    if (is_formula(node.text())) {
       node.fail(fmt::format("'{}' cannot come from params; expected it spelled out", node.key()));
     }
+    const std::string text = unescape_dollars(node.text());
     if (node.key() == "subgraph") return subgraph_file(folder / text, node.origin());
     try {
       if (options_.python_block) return options_.python_block(text, folder.empty() ? "." : folder);

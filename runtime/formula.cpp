@@ -29,8 +29,9 @@ std::vector<std::string> tokens_of(std::string_view text) {
     const size_t start = end++;
     const std::string_view rest = text.substr(start);
     if (std::isspace(static_cast<unsigned char>(rest[0])) != 0 ||
-        (rest[0] == '$' && (start == 0 || starts_a_name(rest.substr(1)))))
+        (rest[0] == '$' && (start == 0 || starts_a_name(rest.substr(1))))) {
       continue;
+    }
     const auto goes_on = [&] {
       const bool exponent = starts_a_number(rest) && (text[end - 1] == 'e' || text[end - 1] == 'E');
       return starts_a_name(text.substr(end)) || starts_a_number(text.substr(end)) ||
@@ -137,6 +138,18 @@ size_t bytes_in(const Value& value) {
 
 }  // namespace
 
+std::string escape_dollars(std::string_view text) {
+  std::string written;
+  for (const char letter : text) written.append(letter == '$' ? 2 : 1, letter);
+  return written;
+}
+
+std::string unescape_dollars(std::string_view written) {
+  std::string text;
+  for (size_t at = 0; at < written.size(); at += written.substr(at).starts_with("$$") ? 2 : 1) text += written[at];
+  return text;
+}
+
 bool is_formula(const Value& written) {
   if (const auto* list = written.get_if<Value::List>()) return std::ranges::any_of(*list, is_formula);
   return is_text_that_starts(written, "$") && !is_text_that_starts(written, "$$");
@@ -172,9 +185,9 @@ Value evaluate(const Value& written, const ParamLookup& lookup) {
     }
     return values;
   }
-  if (!is_text_that_starts(written, "$")) return written;
+  if (written.get_if<std::string>() == nullptr) return written;
   const std::string text = written.to_text();
-  if (text.starts_with("$$")) return text.substr(1);
+  if (!is_formula(written)) return unescape_dollars(text);
   if (!text.starts_with("$(")) return lookup(text.substr(1));
   try {
     return Arithmetic(text, lookup).result();

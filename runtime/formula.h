@@ -13,7 +13,11 @@ namespace headrace {
 /// Gives a parameter's value, or throws an InputError.
 using ParamLookup = std::function<Value(std::string_view name)>;
 
-/// Whether `written` is anything but a literal, in which $$ stands for a leading $.
+/// A file writes each $ of a literal text as $$.
+std::string escape_dollars(std::string_view text);
+std::string unescape_dollars(std::string_view written);
+
+/// Whether `written` is anything but a literal.
 bool is_formula(const Value& written);
 
 /// The name, if `written` is just $name. Otherwise nothing.

@@ -47,6 +47,16 @@ TEST(FlowgraphWriter, KeepsAwkwardNamesAndValues) {
   EXPECT_EQ(flowgraph_to_yaml(again), flowgraph_to_yaml(graph));
 }
 
+TEST(FlowgraphWriter, KeepsDollarSigns) {
+  for (const char* text : {"$", "$p", "$$p", "a$p", "a${p}", "a$(1)", "a$$$(1)$"}) {
+    Flowgraph graph;
+    graph.params.push_back({.name = "p", .default_value = text});
+    const Flowgraph again = reloaded(graph.add("out", "file_sink", {{"path", std::string("/") + text}}));
+    EXPECT_EQ(again.params.at(0).default_value, Value(text));
+    EXPECT_EQ(again.blocks().at(0).settings.at(0).value.to_text(), std::string("/") + text);
+  }
+}
+
 TEST(FlowgraphWriter, AnchorsPathsButNotStandardStreams) {
   const Flowgraph again =
       reloaded(Flowgraph().add("in", "file_source", {{"path", "in.01"}}).add("out", "file_sink", {{"path", "-"}}));

@@ -64,6 +64,11 @@ batch: $x
 blocks: {source: {type: $kind, values: [$x, [$x, 010], $$x]}})";
   EXPECT_EQ(setting(load(kLists), 0), "[1, [1, 010], $x]");
   EXPECT_EQ(setting(load(kLists, {"x=[2, 3]"}), 0), "[[2, 3], [[2, 3], 010], $x]");
+  EXPECT_EQ(setting(load(kLists, {"x=$$y"}), 0), "[$$y, [$$y, 010], $x]");
+  EXPECT_EQ(
+      setting(load("{headrace: 1, params: {x: a$$x}, blocks: {s: {type: vector_source, values: [$x, $$(1)$$x, 1$]}}}"),
+              0),
+      "[a$x, $(1)$x, 1$]");
   EXPECT_EQ(load(kLists, {"x=a=b"}).settings().at(0).value, Value("a=b"));
 }
 
@@ -91,8 +96,9 @@ TEST_F(FlowgraphFile, RefusesBadOverrides) {
 
 TEST_F(FlowgraphFile, RefusesWhatIsNoFlowgraph) {
   EXPECT_ERROR(InputError, "absent.yaml", load_flowgraph(folder.path("absent.yaml")));
-  for (const char* text : {"", "[1]", "decoders: []"})
+  for (const char* text : {"", "[1]", "decoders: []"}) {
     EXPECT_ERROR(InputError, "lacks the line 'headrace: 1'", load(text));
+  }
   EXPECT_ERROR(InputError, "expected a map of names to blocks", load("{headrace: 1, blocks: {}}"));
   EXPECT_ERROR(InputError, "expected 1, the format that this version of Headrace reads", load("headrace: 2"));
   EXPECT_ERROR(InputError, "did you mean 'blocks'?", load("{headrace: 1, block: {}}"));
@@ -140,6 +146,8 @@ TEST_F(FlowgraphFile, RefusesBadConnections) {
   EXPECT_ERROR(InputError, "block 'lone': nothing fixes the item type of 'out'; set 'item'",
                plan("{headrace: 1, blocks: {lone: {type: null_source}}}"));
   expect_refusal("$count", "1$count", "4: '1$count' holds $count, which can only be a whole value in a block");
+  expect_refusal("$count", "$$1$$$(2)",
+                 "holds $(...), which can only be a whole value in a block; write $$ for a plain $");
   expect_refusal("type: null_sink", "<<: {type: null_sink}", "6: YAML's merge key is not supported");
   expect_refusal("null_sink}\nconnect:", "test_mix, take_b: 2}\nconnect:\n  - source -> sink.b",
                  "8: the flowgraph would deadlock: branches meet at different rates, and sink.b would get 0.5 items");
