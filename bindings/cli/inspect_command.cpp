@@ -14,11 +14,11 @@ constexpr uint64_t kMostInspectedErrors = uint64_t{1} << 32;
 
 std::string describe_model(const qec::CudaqDecoder& decoder, const Params& params) {
   const qec::FoldedModel& model = *decoder.folded;
-  const std::optional<qec::WindowOptions> windows = qec::window_options(params, decoder.windows);
-  if (!windows && model.error_count > kMostInspectedErrors) {
-    throw InputError("the model unrolls to {} errors; the limit is {}. Only sliding windows take more: set window",
-                     model.error_count, kMostInspectedErrors);
+  if (model.error_count > kMostInspectedErrors) {
+    throw InputError("the model unrolls to {} errors; the limit is {}. Inspect it with fewer rounds", model.error_count,
+                     kMostInspectedErrors);
   }
+  const std::optional<qec::WindowOptions> windows = qec::window_options(params, decoder.windows);
   std::string sizes = qec::size_line("rounds", qec::describe_rounds(model, windows.value_or(qec::WindowOptions{})));
   if (windows) {
     const qec::WindowPlan plan = qec::plan_windows(model, *windows);

@@ -68,11 +68,11 @@ def test_models(refusal, saved, text, message):
     assert message in refusal("predict", "--dem", saved("model.dem", text))
 
 
-def test_inspect_takes_more_than_2_to_the_32_errors_only_in_windows(headrace, refusal, saved):
+def test_inspect_takes_at_most_2_to_the_32_errors(headrace, refusal, saved):
     assert "too large to unroll" in headrace("inspect", "--dem", saved("most.dem", repeated(1 << 32, ROUND))).stdout
     words = ("inspect", "--dem", saved("more.dem", repeated((1 << 32) + 1, ROUND)))
-    assert "unrolls to 4294967297 errors; the limit is 4294967296" in refusal(*words)
-    assert "windows of 4 rounds" in headrace(*words, "--set=window=4").stdout
+    for more in ((), ("--set=window=4",)):
+        assert "unrolls to 4294967297 errors; the limit is 4294967296" in refusal(*words, *more)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_inspect_takes_more_than_2_to_the_32_errors_only_in_windows(headrace, re
     ),
 )
 def test_windows(refusal, saved, text, message):
-    assert message in refusal("inspect", "--dem", saved("model.dem", text), "--set=window=4")
+    assert message in refusal("predict", "--dem", saved("model.dem", text), "--set=window=4")
 
 
 @pytest.mark.parametrize(
