@@ -60,6 +60,9 @@ file(RELATIVE_PATH HEADRACE_LIB_FROM_BIN ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_IN
 
 function(headrace_install_programs)
   set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH $ORIGIN/${HEADRACE_LIB_FROM_BIN})
+  if(SKBUILD)
+    set_property(TARGET ${ARGN} APPEND PROPERTY INSTALL_RPATH $ORIGIN/${HEADRACE_LIB_FROM_BIN}/bundled)
+  endif()
   install(TARGETS ${ARGN} COMPONENT Runtime)
 endfunction()
 

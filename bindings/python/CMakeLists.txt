@@ -45,7 +45,8 @@ function(headrace_python_module name)
   target_include_directories(${name} SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
   # Optimizing pybind11's templates further takes far longer than it saves.
   target_compile_options(${name} PRIVATE -O1)
-  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${HEADRACE_PACKAGE_DIR} INSTALL_RPATH $ORIGIN/lib)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${HEADRACE_PACKAGE_DIR}
+    INSTALL_RPATH "$ORIGIN/lib;$ORIGIN/lib/bundled")
   add_dependencies(headrace_python ${name})
   if(SKBUILD)
     install(TARGETS ${name} LIBRARY DESTINATION .)
@@ -72,7 +73,7 @@ if(SKBUILD)
   install(FILES ${block_stubs} DESTINATION .)
   # The library embeds this font.
   install(FILES /usr/share/doc/fonts-dejavu-core/copyright DESTINATION share/licenses RENAME dejavu OPTIONAL)
-  set_target_properties(headrace_shared PROPERTIES INSTALL_RPATH $ORIGIN)
+  set_target_properties(headrace_shared PROPERTIES INSTALL_RPATH $ORIGIN/bundled)
   install(CODE "set(HEADRACE_LIBRARIES $<TARGET_FILE:headrace_shared> $<TARGET_FILE:_runtime>)")
   install(SCRIPT bundle_libraries.cmake)
 endif()

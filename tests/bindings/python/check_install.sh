@@ -68,7 +68,8 @@ PYTHON
 echo '{headrace: 1, connect: [a -> b], blocks: {a: {type: vector_source, values: [2, 3]}, b: {python: "counting:Sum"}}}' >sum.yaml
 headrace run sum.yaml --allow-python --quiet | grep -x 'b: total 5'
 
-cmake -S "$root/testbed/plugin" -B plugin -G Ninja -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
+cmake -S "$root/testbed/plugin" -B plugin -G Ninja -DCMAKE_PREFIX_PATH="$prefix" >/dev/null 2>complaints || true
+[[ ! -s complaints ]] || { echo "CMake complains of a plug-in:" >&2 && cat complaints >&2 && exit 1; }
 cmake --build plugin >/dev/null
 HEADRACE_PLUGIN_PATH=$scratch/plugin python - <<'PYTHON'
 import headrace as hr
