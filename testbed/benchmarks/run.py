@@ -9,6 +9,7 @@ from pathlib import Path
 import decode_suites
 import emulator_suites
 import experiment_suites
+import kernel_suites
 import large_suites
 import live_suites
 import osd_suites
@@ -31,6 +32,7 @@ SUITES: dict[str, Callable[[Bench], Rows]] = {
         emulator_suites.open_loop,
         experiment_suites.curve,
         experiment_suites.surface,
+        kernel_suites.kernels,
         large_suites.large,
         large_suites.both_bases,
         live_suites.live,
