@@ -3,6 +3,7 @@
 
 #include "headrace/bindings/cli/commands.h"
 #include "headrace/bindings/cli/supervise.h"
+#include "headrace/blocks/io/file/file_format.h"
 
 namespace headrace::cli {
 namespace {
@@ -38,9 +39,9 @@ void add_counter(Flowgraph& graph, const std::string& name, const std::string& o
 void check_extension(const Arguments& arguments, const std::string& flag, const char* default_format) {
   const bool is_given = arguments.has(flag + "_format");
   const std::string format = is_given ? arguments.text(flag + "_format") : default_format;
-  const std::string extension = std::filesystem::path(arguments.text(flag)).extension();
-  for (const std::string named : {"01", "b8", "r8", "ptb64", "hits", "raw"}) {
-    if (named == format || extension != "." + named) continue;
+  const std::string extension = extension_of(arguments.text(flag));
+  for (const std::string& named : file_format_names(FileAccess::kRead)) {
+    if (named == format || named == name_of(FileFormat::kDets) || extension != "." + named) continue;
     const std::string slip = fmt::format("--{0} names a {1} file, but --{0}_format is {2}", flag, extension, format);
     if (!is_given && !flag.ends_with("out")) throw InputError("{} by default; give it", slip);
     print_warning(is_given ? slip : slip + " by default");

@@ -53,7 +53,7 @@ BlockSpec shm_source() {
   };
 }
 
-[[maybe_unused]] const bool kRegistered = (register_block_type(shm_source()), true);
+const Registration<> kShmSource(shm_source());
 
 }  // namespace
 }  // namespace headrace::net

@@ -124,8 +124,9 @@ class Pump {
 udp::endpoint first_endpoint(const Params& params) {
   boost::system::error_code error;
   const asio::ip::address_v4 address = asio::ip::make_address_v4(params.text("address"), error);
-  if (error)
+  if (error) {
     throw InputError("address is {}; expected an IPv4 address such as 127.0.0.1", quote(params.text("address")));
+  }
   return {address, static_cast<uint16_t>(params.count("port"))};
 }
 
@@ -161,8 +162,9 @@ class UdpTransport : public SlotTransport {
     report.figures.insert(report.figures.end(), {{"kernel_drops", counters_.kernel_drops.load()},
                                                  {"oversized_datagrams", counters_.oversized.load()},
                                                  {"send_errors", counters_.send_errors.load()}});
-    if (!sees_drops_)
+    if (!sees_drops_) {
       report.warnings.emplace_back("this system does not tell of dropped datagrams; set count_requests");
+    }
   }
 
  private:
@@ -204,16 +206,15 @@ BlockSpec udp_source() {
       .summary = "Takes decoder requests, or a stream of samples, from UDP datagrams.",
       .details =
           "For requests, a host thread moves datagrams into slots, which the block polls, and sends each reply to its "
-          "request's "
-          "sender, in order on each port. A correction_sink that names it as its link answers. With 'item' it runs on "
-          "the CPU and gives the datagrams' items; the first after a loss bears the tag 'lost'.",
+          "request's sender, in order on each port. A correction_sink that names it as its link answers. With 'item' "
+          "it runs on the CPU and gives the datagrams' items; the first after a loss bears the tag 'lost'.",
       .outputs = outputs,
       .params = slot_source_params(params),
       .create = make_udp_source,
   };
 }
 
-[[maybe_unused]] const bool kUdpSourceRegistered = (register_block_type(udp_source()), true);
+const Registration<> kUdpSource(udp_source());
 
 }  // namespace
 }  // namespace headrace::net
