@@ -8,6 +8,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "
   # GCC 12 sees overlapping copies inside std::string where there are none.
   list(APPEND HEADRACE_COMPILE_OPTIONS
     $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wno-restrict>)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # Code that also runs on a GPU joins its tests with & and |, which need no branch.
+  list(APPEND HEADRACE_COMPILE_OPTIONS $<$<COMPILE_LANGUAGE:CXX>:-Wno-bitwise-instead-of-logical>)
 endif()
 
 # fmt 9 turns constexpr off for nvcc, and then does not compile as C++20.

@@ -187,8 +187,9 @@ class KernelBlock : public Block {
     if constexpr (HasEach<Kernel> || HasAll<Kernel>) {
       launch_overlapped(*this, detail::run_units<Kernel>, grid(), stream, kernel_, work, work);
     }
-    if constexpr (HasStep<Kernel>)
+    if constexpr (HasStep<Kernel>) {
       launch_overlapped(*this, detail::run_step<Kernel>, {.threads = 1}, stream, kernel_, work);
+    }
   }
 
   bool can_reside() const override { return true; }

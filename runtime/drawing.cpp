@@ -172,8 +172,9 @@ std::string placement_table(const Plan& plan) {
     table.add({planned.name, block.spec().name, block.device().name(),
                planned.inserted ? "inserted by the planner" : block.description()});
   }
-  if (plan.executor == ExecutorKind::kThreads)
+  if (plan.executor == ExecutorKind::kThreads) {
     return table.to_text() + "No block is on a GPU, so the executor is threads.\n";
+  }
   return fmt::format("{}The GPU executor is {}{}.\n", table.to_text(), name_of(plan.executor),
                      plan.relaunch ? ", relaunching itself" : "");
 }
@@ -191,8 +192,9 @@ std::string ring_table(const Plan& plan) {
 
 std::string placement_table(const Outline& outline) {
   TextTable table({"block", "type", "device"});
-  for (const OutlinedBlock& block : outline.blocks)
+  for (const OutlinedBlock& block : outline.blocks) {
     table.add({block.node->entry.name, block.node->entry.type, block.device});
+  }
   return table.to_text();
 }
 

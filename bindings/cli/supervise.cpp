@@ -127,8 +127,9 @@ std::vector<Setting> assignments(const Arguments& arguments) {
   std::vector<Setting> settings;
   for (const std::string& assignment : arguments.all("set")) {
     Setting setting = parse_assignment(assignment);
-    if (std::ranges::count(settings, setting.name, &Setting::name) > 0)
+    if (std::ranges::count(settings, setting.name, &Setting::name) > 0) {
       throw InputError("{} is given twice", setting.origin);
+    }
     settings.push_back(std::move(setting));
   }
   return settings;

@@ -92,8 +92,9 @@ class CheckCompare : public KernelBlock<Compare> {
                      tally_.mismatches, compared_, max_mismatches_);
     }
     if (ending.failed) return;
-    if (const std::string mismatch = length_mismatch(ending, "items"); !mismatch.empty())
+    if (const std::string mismatch = length_mismatch(ending, "items"); !mismatch.empty()) {
       throw RunError("{}", mismatch);
+    }
     if (compared_ == 0) throw RunError("nothing was compared: no items arrived");
     result_ = fmt::format("{} of {} items match", compared_ - tally_.mismatches, compared_);
     if (tally_.mismatches > 0) result_ += "; " + describe_first_mismatch();

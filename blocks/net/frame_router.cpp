@@ -10,8 +10,9 @@ namespace {
 uint64_t decoder_id_of(const Params& params, uint32_t output) {
   if (!params.has("decoder_ids")) return output;
   const Value::List& ids = params.value("decoder_ids").to_list();
-  if (output >= ids.size())
+  if (output >= ids.size()) {
     throw InputError("decoder_ids has {} entries; expected one for each output in use", ids.size());
+  }
   try {
     return ids[output].to_count();
   } catch (const InputError& error) {

@@ -62,8 +62,9 @@ struct FrameRouter {
     if (output.produced == output.items.count) return nullptr;
     // The frame that this port lost earlier may have been its first for this decoder.
     const bool is_new_route = (state.routes_used[arrival.port] >> route & 1) == 0;
-    if (is_new_route && (state.lossy_ports >> arrival.port & 1) != 0 && route != arrival.port % route_count)
+    if (is_new_route && (state.lossy_ports >> arrival.port & 1) != 0 && route != arrival.port % route_count) {
       ++state.loss_epochs[route];
+    }
     state.routes_used[arrival.port] |= 1U << route;
     const Order order = count_requests ? check_order(work, state, arrival) : Order::kNext;
     if (arrival.after_loss || order == Order::kAfterGap) note_loss(state, arrival.port);
@@ -91,8 +92,9 @@ struct FrameRouter {
     const FrameHeader header = header_of(arrival, arrival.length, state.loss_epochs[route]);
     const bool is_new_route = (state.routes_used[arrival.port] >> route & 1) == 0;
     uint64_t* tally = work.tallies + kFirstPortFrames + arrival.port;
-    if (__any_sync(~0U, arrived & (count_requests | arrival.after_loss | is_new_route | (index >= room.count))))
+    if (__any_sync(~0U, arrived & (count_requests | arrival.after_loss | is_new_route | (index >= room.count)))) {
       return false;
+    }
     __syncwarp();  // Every lane has read `produced`.
     if (!arrived) return true;
     *(item = room.at<FrameHeader>(index)) = header;
@@ -130,8 +132,9 @@ struct FrameRouter {
     state.counting_ports |= 1U << arrival.port;
     state.last_request_ids[arrival.port] = id;
     // A new client's first request may share its id with a dead one's last, and a reset twice is as good as once.
-    if (step == 1 || (step == 0 && arrival.words[rpc::kMagicAndFunction] >> 32 == rpc::kResetDecoder))
+    if (step == 1 || (step == 0 && arrival.words[rpc::kMagicAndFunction] >> 32 == rpc::kResetDecoder)) {
       return Order::kNext;
+    }
     add_to_tally(work.tallies + (step == 0 ? kRepeats : kRequestIdGaps));
     return step == 0 ? Order::kRepeat : Order::kAfterGap;
   }

@@ -56,8 +56,9 @@ class ShmChannel : public Channel {
 
   /// Only a frame that gets no reply gives up its slot without a receive().
   void free_oldest_slot() {
-    if (await_reply(options_.timeout) != 0)
+    if (await_reply(options_.timeout) != 0) {
       throw RunError("all {} slots are in use; receive a reply first", num_slots());
+    }
     ++received_;
   }
 

@@ -117,8 +117,9 @@ struct SlotPoller {
   HEADRACE_HOST_DEVICE static void verify(Sight& sight, Glimpse& glimpse, uint64_t* slot) {
     const bool is_long = sight.length > Glimpse::kFrameBytes;
     const bool doubted = (!glimpse.is_sealed(sight.length) | is_long) & (sight.finding == Finding::kRequest);
-    if (!Glimpse::any(doubted)) [[likely]]
+    if (!Glimpse::any(doubted)) [[likely]] {
       return;
+    }
     if (doubted) {
       load_acquire(slot, Scope::kSystem);  // Pairs with write_slot(): what is read after the label is whole.
       glimpse.fetch(slot);
@@ -205,8 +206,9 @@ struct SlotPoller {
     for (uint32_t first = 0; first < kPaddedFrameWords; first += Glimpse::kThreads) {
       if (first + member < kPaddedFrameWords) words[first + member] = scratch.frames[watch][first + member];
     }
-    if (sight.length <= Glimpse::kFrameBytes) [[likely]]
+    if (sight.length <= Glimpse::kFrameBytes) [[likely]] {
       return;
+    }
     uint64_t* frame = slots.request(port_of(watch), sight.sequence) + kSlotHeaderWords;
     const uint32_t word_count = (sight.length + 7) / 8;
     HEADRACE_ROLLED

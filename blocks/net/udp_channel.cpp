@@ -43,8 +43,9 @@ class UdpChannel : public Channel {
       if (length > 0) return {reply_.data(), static_cast<size_t>(length)};
       if (length < 0 && errno != EAGAIN && errno != EINTR) fail();
       if (waited >= timeout) return {};
-      if (waited >= options_.spin)
+      if (waited >= options_.spin) {
         socket_.wait_for(POLLIN, std::chrono::ceil<std::chrono::milliseconds>(timeout - waited));
+      }
     }
   }
 

@@ -91,8 +91,9 @@ class UdpSampleSource : public Block {
     // No later datagram tells of the last drops.
     std::array<uint32_t, SK_MEMINFO_VARS> memory{};
     socklen_t size = sizeof memory;
-    if (getsockopt(socket_.number(), SOL_SOCKET, SO_MEMINFO, memory.data(), &size) == 0)
+    if (getsockopt(socket_.number(), SOL_SOCKET, SO_MEMINFO, memory.data(), &size) == 0) {
       note_drops(memory[SK_MEMINFO_DROPS]);
+    }
     lost_ += std::exchange(missed_, 0);
     socket_.close();
   }
@@ -190,8 +191,9 @@ class UdpSampleSource : public Block {
   void clear_padding() {
     const ItemType& type = outputs[0].type;
     if (type.element != Element::kBit || type.length % 8 == 0) return;
-    for (size_t end = item_size_; end <= pending_.size(); end += item_size_)
+    for (size_t end = item_size_; end <= pending_.size(); end += item_size_) {
       pending_[end - 1] &= (1U << type.length % 8) - 1;
+    }
   }
 
   const sockaddr_in address_;

@@ -185,8 +185,9 @@ ResidentKernel DecoderBlock::resident_kernel() {
 void DecoderBlock::stop(const Ending& ending) {
   if (ending.failed_here) cpu_engine_ ? cpu_engine_->check_priors(0) : gpu_engine_->check_priors(0);
   if (!inputs[kPriorsPort].connected) return;
-  if (const std::string mismatch = length_mismatch(ending, "shots"); !mismatch.empty())
+  if (const std::string mismatch = length_mismatch(ending, "shots"); !mismatch.empty()) {
     throw InputError("{}", mismatch);
+  }
 }
 
 void DecoderBlock::report_tallies(std::span<const uint64_t> tallies, Report& report) const {

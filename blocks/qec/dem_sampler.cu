@@ -42,8 +42,9 @@ struct Thresholds {
   /// The index of the first cumulative threshold above the draw.
   HEADRACE_HOST_DEVICE uint32_t pick(uint64_t draw) const {
     uint32_t first = 0;
-    for (uint32_t left = count; left > 1; left -= left / 2)
+    for (uint32_t left = count; left > 1; left -= left / 2) {
       first += values[first + left / 2 - 1] <= draw ? left / 2 : 0;
+    }
     return first;
   }
 };
@@ -75,8 +76,9 @@ struct Stretch {
 
   HEADRACE_HOST_DEVICE uint64_t start_of(uint64_t pass) const {
     uint64_t start = first_detector;
-    for (const Loop* loop = loops; pass > 0; pass /= loop++->repetitions)
+    for (const Loop* loop = loops; pass > 0; pass /= loop++->repetitions) {
       start += pass % loop->repetitions * loop->detector_shift;
+    }
     return start;
   }
 

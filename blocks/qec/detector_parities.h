@@ -28,8 +28,9 @@ struct DetectorParities {
   static DetectorParities upload(const SparseRows& measurements, uint64_t round_bits, Arena& arena);
 
   HEADRACE_HOST_DEVICE uint8_t byte(const uint8_t* window, uint32_t index) const {
-    if (rows == nullptr)
+    if (rows == nullptr) {
       return window[index] & (detector_count - 8 * index < 8 ? (1U << detector_count % 8) - 1 : 0xFF);
+    }
     Row eight[8];
     for (uint32_t bit = 0; bit < 8; ++bit) eight[bit] = rows[8 * index + bit];
     uint32_t bits = 0;

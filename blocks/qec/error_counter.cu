@@ -43,8 +43,9 @@ class ErrorCounter : public KernelBlock<CountMistakes> {
   using KernelBlock::KernelBlock;
 
   void stop(const Ending& ending) override {
-    if (const std::string mismatch = length_mismatch(ending, "shots"); !mismatch.empty())
+    if (const std::string mismatch = length_mismatch(ending, "shots"); !mismatch.empty()) {
       throw InputError("{}", mismatch);
+    }
     const uint64_t mistakes = arena().fetch(kernel().mistakes).front();
     report_ = {fmt::format("{} mistakes in {} shots", mistakes, ending.units),
                {{"shots", ending.units}, {"mistakes", mistakes}}};

@@ -27,8 +27,9 @@ CudaqDecoder load_folded_model(const Params& params) {
                      params.has("model") ? "two models are given" : "no model is given");
   }
   const bool is_stim = params.has("model");
-  if (is_stim && params.has("decoder_id"))
+  if (is_stim && params.has("decoder_id")) {
     throw InputError("'decoder_id' chooses within 'config', but 'model' is given");
+  }
   const auto config =
       shared_config(params.value(is_stim ? "model" : "config"), is_stim ? ModelFormat::kStim : ModelFormat::kCudaq);
   CudaqDecoder decoder = config->decoder(params.optional_count("decoder_id"));

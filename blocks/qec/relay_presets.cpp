@@ -90,8 +90,9 @@ PresetSuggestion suggest_preset(const ErrorModel& model) {
     has_boundary |= !detectors.empty() && detectors.size() <= 2 && !model.observables[error].empty();
   }
   // A few larger errors, as at a twist or a transversal gate, leave it a surface code.
-  if (100 * unmatchable <= model.error_count())
+  if (100 * unmatchable <= model.error_count()) {
     return {"surface", "its errors split into parts of at most two detectors"};
+  }
   if (has_boundary) return {"colour", "its errors do not split into pairs of detectors, and its code has boundaries"};
   return {"accurate", "it looks like a qLDPC code; fast trades accuracy for speed"};
 }

@@ -47,8 +47,9 @@ __device__ void open_call(Wiring& wiring, uint64_t* signals) {
 
 __global__ void __launch_bounds__(kMirrorThreads) advance(const __grid_constant__ Advances all, uint64_t* signals) {
   if (Wiring* previous = all.previous[blockIdx.x]) commit_call(*previous);
-  if (Wiring* next = all.next[blockIdx.x]; next != nullptr && threadIdx.x < WarpPorts::kLanes)
+  if (Wiring* next = all.next[blockIdx.x]; next != nullptr && threadIdx.x < WarpPorts::kLanes) {
     open_call(*next, signals);
+  }
 }
 
 __global__ void __launch_bounds__(kThreads)

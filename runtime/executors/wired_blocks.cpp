@@ -88,8 +88,9 @@ WiredBlocks::WiredBlocks(const Plan& plan, const std::vector<EdgeMemory>& edges,
   counters_ = Buffer(device_, counter_offsets_.back());
   std::vector<Wiring> wirings;
   wirings.reserve(blocks_.size());
-  for (size_t position = 0; position < blocks_.size(); ++position)
+  for (size_t position = 0; position < blocks_.size(); ++position) {
     wirings.push_back(wire(plan, edges, position, device_scope));
+  }
   wirings_ = arena_.copy(wirings);
 }
 

@@ -153,9 +153,10 @@ class Resolver {
       const Terminal input{node, port, true};
       if (declared(input).optional || trace(input)) continue;
       const std::optional<Wire>& wire = state(input).fed_by;
-      if (wire)
+      if (wire) {
         refuse(node,
                InputError("input '{}' needs items, but nothing feeds {}", declared(input).name, path_to(wire->from)));
+      }
       const Hierarchy::Node& parent = nodes_[nodes_[node].parent];
       const size_t prefix = parent.spec == nullptr ? 0 : parent.entry.name.size() + 1;
       refuse(node, InputError("input '{}' is not connected; expected a connection such as 'SOURCE -> {}'",

@@ -16,8 +16,9 @@ namespace {
 uint64_t resident_host_bytes() {
   uint64_t mapped_pages = 0;
   uint64_t resident_pages = 0;
-  if (!(std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages))
+  if (!(std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages)) {
     throw RunError("cannot read /proc/self/statm");
+  }
   return resident_pages * sysconf(_SC_PAGESIZE);
 }
 

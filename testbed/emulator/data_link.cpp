@@ -133,8 +133,9 @@ class RoceWriter final : public DataLink {
   rdma::Extent buffer(uint64_t index) const { return {&*region_, index * buffer_bytes_, buffer_bytes_}; }
 
   void connect(const RdmaTarget& target) {
-    if (target.page_bytes > kLongestPage)
+    if (target.page_bytes > kLongestPage) {
       throw InputError("pages have {} bytes; expected at most {}", target.page_bytes, kLongestPage);
+    }
     buffer_bytes_ = std::max(buffer_bytes_, static_cast<uint32_t>(target.page_bytes));
     receive_count_ = std::max<uint64_t>(kLeastReceives, target.page_count);
     region_.reset();

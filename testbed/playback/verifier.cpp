@@ -145,8 +145,9 @@ std::string Verifier::summary() {
   line("Frames answered:", fmt::format("{} of {}", answered_frames_, frames_));
   line("Repeated replies:", repeated_replies_);
   line("Stray replies:", stray_replies_);
-  for (const auto& [status, count] : replies_by_bad_status_)
+  for (const auto& [status, count] : replies_by_bad_status_) {
     line(fmt::format("Replies with status {}:", status), count);
+  }
   line("Corrections matched:", fmt::format("{} of {}", shots_by_outcome_[kRight], shots_));
   line("Wrong with status 0:", shots_by_outcome_[kWrong]);
   line("Refused with a status:", shots_by_outcome_[kRefused]);

@@ -103,8 +103,9 @@ TEST(Plan, OnlyRingsBehindASourceOfTagsCarryThem) {
 TEST(Plan, RefusesGraphsWithNoBlocksOrTwoOfOneName) {
   EXPECT_ERROR(InputError, "the flowgraph has no blocks", plan_for({}));
   EXPECT_ERROR(InputError, "there is already a block named 'mix'", chain().add("mix", "head"));
-  for (const char* name : {"", " a", "a->b", "a\nb"})
+  for (const char* name : {"", " a", "a->b", "a\nb"}) {
     EXPECT_ERROR(InputError, "cannot name", chain().add(name, "head"));
+  }
 }
 
 TEST(Plan, ABatchOfLargeUnitsDoesNotMakeARingTooLarge) {

@@ -150,8 +150,9 @@ blocks: {a: {python: m:A, gain: $(2 * volume), size: $size}, b: {python: m:B, ga
   std::string seen;
   const auto note = [&](const std::vector<Hierarchy::BlockSettings>& changes) {
     for (const auto& [block, settings] : changes) {
-      for (const Setting& setting : settings)
+      for (const Setting& setting : settings) {
         seen += fmt::format("{}.{}={} ", block, setting.name, setting.value.spelled());
+      }
     }
   };
   EXPECT_ERROR(InputError, "no", hierarchy.change("amp", {{"volume", 3}}, [](const auto&) { throw InputError("no"); }));

@@ -149,8 +149,9 @@ void bind_decoder(py::module_& module) {
   module.def("check_options", [](const py::dict& options) { checked_options(to_settings(options)); });
   module.def("presets", [] {
     py::dict presets;
-    for (const std::string& name : qec::preset_names())
+    for (const std::string& name : qec::preset_names()) {
       presets[from_text(name)] = from_settings(qec::preset_settings(name));
+    }
     return presets;
   });
 }

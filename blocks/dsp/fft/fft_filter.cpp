@@ -56,11 +56,13 @@ class FftFilter : public FirFilter {
     const OverlapSave cut = cut_;
     transforms_.run(divide_up(work.units, cut.transform_units()),
                     [&](uint64_t transform, Complex* time, Complex* bins) {
-                      for (uint32_t point = 0; point < cut.size; ++point)
+                      for (uint32_t point = 0; point < cut.size; ++point) {
                         time[point] = cut.gather(window, transform, point);
+                      }
                       forward_.transform(time, bins);
-                      for (uint32_t point = 0; point < cut.size; ++point)
+                      for (uint32_t point = 0; point < cut.size; ++point) {
                         bins[point] = bins[point] * cut.spectrum[point];
+                      }
                       inverse_.transform(bins, time);
                       const uint64_t first = transform * cut.transform_units();
                       const uint64_t units = std::min<uint64_t>(cut.transform_units(), work.units - first);

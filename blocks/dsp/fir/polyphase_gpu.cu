@@ -117,8 +117,9 @@ __device__ void filter_tile(const Polyphase& filter, const Work& work, uint64_t 
   const Span out = work.out[0].items;
 #pragma unroll
   for (uint32_t r = 0; r < kSumsPerThread; ++r) {
-    if (mine + r < units)
+    if (mine + r < units) {
       store_part(*out.at<Sample>((first_unit + mine + r) * filter.branches + branch), sums[r], part);
+    }
   }
 }
 

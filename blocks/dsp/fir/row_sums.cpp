@@ -33,8 +33,9 @@ void sum_in_vectors(const Polyphase& filter, uint32_t branch, uint32_t part, Sor
           window.rows + (offset + row - (carries ? filter.stride : 0)) * window.pitch + (carries ? width : 0) + first;
       for (size_t k = row; k < filter.length; k += filter.stride, samples += width) {
         const auto tap = hn::Set(kTag, taps[k]);
-        for (size_t v = 0; v < kVectors; ++v)
+        for (size_t v = 0; v < kVectors; ++v) {
           totals[v] = hn::MulAdd(tap, hn::LoadU(kTag, samples + v * kLanes), totals[v]);
+        }
       }
     }
     for (size_t v = 0; v < kVectors; ++v) hn::StoreU(totals[v], kTag, sums + first + v * kLanes);

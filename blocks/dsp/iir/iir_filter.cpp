@@ -37,8 +37,9 @@ std::vector<IirWeights> weights_of(const IirCoefficients& filter, uint32_t order
     throw InputError("the order is {}, but the filter began with {}, and cannot grow", order_of(filter), order);
   }
   std::vector<IirWeights> weights(order + 1);
-  for (size_t k = 0; k < filter.feedforward.size(); ++k)
+  for (size_t k = 0; k < filter.feedforward.size(); ++k) {
     weights[k].forward = filter.feedforward[k] / filter.feedback[0];
+  }
   for (size_t k = 0; k < filter.feedback.size(); ++k) weights[k].back = filter.feedback[k] / filter.feedback[0];
   return weights;
 }

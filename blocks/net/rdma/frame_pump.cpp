@@ -122,8 +122,9 @@ bool FramePump::post_reply(Wire& wire) {
       length = sizeof header;
       ++counts_.doubted_replies;
     }
-    if (length > reply_size_)
+    if (length > reply_size_) {
       throw RunError("a reply has {} bytes, and reply_size is {}; raise it", length, reply_size_);
+    }
     std::fill(frame_.begin() + length, frame_.begin() + reply_size_, 0);
     wire.reply(std::span(frame_).first(reply_size_));
   }

@@ -87,8 +87,9 @@ std::optional<MemorySpace> forced_space_of(const BlockSetup& setup) {
   const std::string name = setup.params.text("memory");
   if (name == "auto") return {};
   if (name == "host") return setup.device.is_gpu() ? MemorySpace::kPinned : MemorySpace::kHost;
-  if (!setup.device.is_gpu())
+  if (!setup.device.is_gpu()) {
     throw InputError("memory is {}, but the block is on the CPU; expected auto or host", name);
+  }
   return name == "device" ? MemorySpace::kDevice : MemorySpace::kPinned;
 }
 

@@ -175,8 +175,9 @@ MemoryRegion MemoryRegion::of_dma_buf(const Nic& nic, int descriptor, uint64_t b
 }
 
 MemoryRegion::MemoryRegion(const Nic& nic, ibv_mr* region, uint64_t address, uint64_t bytes) : address_(address) {
-  if (const int code = errno; region == nullptr)
+  if (const int code = errno; region == nullptr) {
     fail_to_lock(fmt::format("register {} bytes", bytes), nic.name(), code);
+  }
   region_ = {region, [domain = nic.domain_](ibv_mr* done) { verbs().dereg_mr(done); }};
   rkey_ = region->rkey;
 }

@@ -9,8 +9,9 @@
 namespace headrace::qec {
 
 ShotWindow whole_batch(ShotWindow batch, const void* workspace) {
-  if (batch.count > UINT32_MAX)
+  if (batch.count > UINT32_MAX) {
     throw InputError("the batch has {} shots; expected at most {}", batch.count, UINT32_MAX);
+  }
   if (workspace == nullptr || reinterpret_cast<uintptr_t>(workspace) % Workspace::kAlignment != 0) {
     throw InputError("the workspace is at {}; expected memory at a multiple of {}", workspace, Workspace::kAlignment);
   }

@@ -159,8 +159,9 @@ void check_options(const RelayOptions& options, const PreparedModel& model) {
   }
   require_positive("max_data_value", options.max_data_value.value_or(1));
   require_positive("iter_per_check", options.iter_per_check);
-  if (options.draw_first_leg && !options.gamma0)
+  if (options.draw_first_leg && !options.gamma0) {
     throw InputError("draw_first_leg needs memory; set gamma0 to a number");
+  }
   check_chains(options);
   if (options.deadline_us) check_deadline(*options.deadline_us);
 }

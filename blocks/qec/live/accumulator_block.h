@@ -15,8 +15,9 @@ class LiveAccumulatorBlock : public KernelBlock<Kernel> {
  public:
   LiveAccumulatorBlock(const BlockSetup& setup, CudaqDecoder source)
       : KernelBlock<Kernel>(setup), source_(std::move(source)) {
-    if (setup.params.has("round_bits"))
+    if (setup.params.has("round_bits")) {
       throw InputError("round_bits has no use behind a link: each request says its own");
+    }
     if (!setup.is_connected("detectors")) throw InputError("'detectors' is not connected, so no get would be answered");
     source_.id = static_cast<uint32_t>(setup.params.optional_count("served_id").value_or(source_.id));
     this->inputs[0].type = net::kAnyFrame;

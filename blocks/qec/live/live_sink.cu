@@ -154,8 +154,9 @@ struct AnswerRequests {
   HEADRACE_HOST_DEVICE void clear_correction(Step& step) const {
     step.discarded = step.request.windows;
     HEADRACE_ROLLED
-    for (uint32_t word = step.team.rank; 64 * word < observable_count; word += step.team.size)
+    for (uint32_t word = step.team.rank; 64 * word < observable_count; word += step.team.size) {
       step.correction[word] = 0;
+    }
     step.team.sync();
   }
 
@@ -201,8 +202,9 @@ class LiveSink : public KernelBlock<AnswerRequests> {
   void prepare(const PlanContext& context) override {
     Block& block = context.find_block(link_name_);
     auto* link = dynamic_cast<net::Link*>(&block);
-    if (link == nullptr)
+    if (link == nullptr) {
       throw InputError("link is {}, a {}; expected a source of requests", quote(link_name_), block.spec().name);
+    }
     path_ = link->attach(device());
   }
 

@@ -67,8 +67,9 @@ struct AccumulateWindows {
     uint64_t waiting = 0;
     for (; done < count && waiting == 0 && !(hurries && windows > 0); ++done) {
       const FrameStart& frame = scratch.staged.fetch(frames, done, count, team);
-      if (team.leads())
+      if (team.leads()) {
         scratch.append = done < first_new ? BasicAppend<uint64_t>{} : handle(frame, work, state, done - first_new);
+      }
       team.sync();
       const BasicAppend<uint64_t> append = scratch.append;
       waiting = state.completed - state.sent;
@@ -78,8 +79,9 @@ struct AccumulateWindows {
             [&](uint32_t byte) { return ring.at(append.offset / 8 + byte); }, team);
       }
       team.sync();
-      for (; waiting > 0 && windows < items.count; --waiting)
+      for (; waiting > 0 && windows < items.count; --waiting) {
         send(ring, state, items.at(windows++), items.item_size, team);
+      }
     }
     if (!team.leads() || done == 0) return;
     state.holds_frame = waiting > 0;

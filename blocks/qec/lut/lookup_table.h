@@ -63,8 +63,9 @@ struct ErrorSet {
   HEADRACE_HOST_DEVICE void write_prediction(uint8_t* bits, uint64_t bytes) const {
     write_bits(bits, bytes, [](ErrorRecord record, uint64_t word) {
       uint64_t value = 0;
-      for (const uint32_t* bit = record.observables(); bit != record.observables_end(); ++bit)
+      for (const uint32_t* bit = record.observables(); bit != record.observables_end(); ++bit) {
         value ^= part(*bit, word);
+      }
       return value;
     });
   }

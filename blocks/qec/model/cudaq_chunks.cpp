@@ -96,8 +96,9 @@ std::pair<std::vector<std::string>, std::optional<std::string>> read_chain(const
     if (!followers.contains(link.first)) chain = {link.first};
   }
   if (next.empty() && repeated) chain = {*repeated};
-  while (!chain.empty() && chain.size() <= next.size() && next.contains(chain.back()))
+  while (!chain.empty() && chain.size() <= next.size() && next.contains(chain.back())) {
     chain.push_back(next[chain.back()]);
+  }
   if (chain.size() != next.size() + 1 || next.contains(chain.back()) ||
       (repeated && std::ranges::count(chain, *repeated) == 0)) {
     list.fail(kExpected);

@@ -202,15 +202,17 @@ void read_osd(const YamlNode& args, RelayOptions& options) {
   const auto method = chosen ? static_cast<OsdMethod>(chosen->as_integer(0, 3)) : OsdMethod::kOsd0;
   const auto order = static_cast<uint32_t>(choice_of(args, "osd_order", INT32_MAX));
   if (const auto used = args.find("use_osd"); !used || !used->as_bool()) {
-    for (const std::string_view key : {"osd_method", "osd_order"})
+    for (const std::string_view key : {"osd_method", "osd_order"}) {
       note_if_given(args, key, "use_osd is not true", options);
+    }
     return;
   }
   options.osd_method = method;
   options.osd_order = order;
   if (method == OsdMethod::kNone) note_if_given(args, "use_osd", "osd_method is 0", options);
-  if (method <= OsdMethod::kOsd0 && order > 0)
+  if (method <= OsdMethod::kOsd0 && order > 0) {
     note_if_given(args, "osd_order", "only osd_method 2 and 3 use it", options);
+  }
 }
 
 double to_probability(const YamlNode& node) {

@@ -137,8 +137,9 @@ class GpuBatchEngine final : public BatchEngine<GpuEngine> {
     hand_on_windows<<<blocks_, kQueueThreads, 0, stream>>>(queues_, shots);
     settle_windows<<<1, kQueueThreads, 0, stream>>>(queues_, shots);
     check_cuda(cudaGetLastError(), "launch the decoder");
-    for (size_t kind = 0; kind < engines_.size(); ++kind)
+    for (size_t kind = 0; kind < engines_.size(); ++kind) {
       engines_[kind]->enqueue(queues_.engine_windows + kind, stream);
+    }
   }
 
  private:

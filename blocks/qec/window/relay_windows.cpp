@@ -27,8 +27,9 @@ std::vector<std::unique_ptr<CpuEngine>> make_kind_engines(const WindowPlan& plan
   options.arithmetic = choose_arithmetic(options, plan);
   std::vector<std::unique_ptr<CpuEngine>> engines;
   engines.reserve(plan.kinds.size());
-  for (const WindowKind& kind : plan.kinds)
+  for (const WindowKind& kind : plan.kinds) {
     engines.push_back(make_relay_engine(prepare(kind.model), options, pool, goal));
+  }
   return engines;
 }
 
@@ -42,8 +43,9 @@ std::vector<std::unique_ptr<GpuEngine>> make_kind_engines(const WindowPlan& plan
   options.arithmetic = choose_arithmetic(options, plan);
   std::vector<std::unique_ptr<GpuEngine>> engines;
   engines.reserve(plan.kinds.size());
-  for (const WindowKind& kind : plan.kinds)
+  for (const WindowKind& kind : plan.kinds) {
     engines.push_back(make_relay_engine(prepare(kind.model), options, gpu, goal));
+  }
   return engines;
 }
 

@@ -82,8 +82,9 @@ class WindowPlanner {
   /// A lone window keeps the caller's order, and so gives the answers of the model decoded whole.
   std::vector<PlacedError> sorted_errors(DetectorRange range) const {
     std::vector<PlacedError> errors = timeline_.errors_in(range);
-    if (range.end == plan_.detector_count)
+    if (range.end == plan_.detector_count) {
       std::ranges::copy(timeline_.likely_hidden_errors(), std::back_inserter(errors));
+    }
     if (range.first == 0 && range.end == plan_.detector_count) {
       std::ranges::sort(errors, {}, &PlacedError::index);
     } else {

@@ -138,8 +138,9 @@ TEST_P(SampleBlocks, BranchesOfUnequalDelayMeetAgain) {
       .connect("source -> down -> up -> sum.a")
       .connect("source -> sum.b")
       .connect("sum -> sink");
-  for (uint64_t variant = 0; variant < 4; ++variant)
+  for (uint64_t variant = 0; variant < 4; ++variant) {
     expect_close(signal_of(*run(variant_of(graph, variant))), expected);
+  }
 }
 
 TEST_P(SampleBlocks, AChainWithoutFftsOrFeedbackGivesTheSameBitsEverywhere) {
@@ -157,8 +158,9 @@ TEST_P(SampleBlocks, AChainWithoutFftsOrFeedbackGivesTheSameBitsEverywhere) {
       .connect("mix -> shift -> filter -> demod -> faster -> sink");
   const Signal expected = signal_of(*run_on_cpu(graph));
   ASSERT_EQ(expected.size(), 500);
-  for (uint64_t variant = 0; variant < 4; ++variant)
+  for (uint64_t variant = 0; variant < 4; ++variant) {
     expect_close(signal_of(*run(variant_of(graph, variant))), expected, 0);
+  }
 }
 
 INSTANTIATE_FOR_EACH_EXECUTOR(SampleBlocks);

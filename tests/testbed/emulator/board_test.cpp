@@ -20,9 +20,10 @@ struct EchoLink final : DataLink {
     rpc::RequestHeader request;
     std::memcpy(&request, frame.data(), sizeof(request));
     ids.insert(ids.end(), copies, request.request_id);
-    if (copies > 0)
+    if (copies > 0) {
       due.push_back(
           {.result_len = result_bytes, .request_id = request.request_id, .ptp_timestamp = request.ptp_timestamp});
+    }
   }
 
   std::span<const uint8_t> receive() override {
@@ -52,8 +53,9 @@ struct Rig {
 
   Sample sample(uint32_t row) {
     Sample found;
-    for (uint32_t bank = 0; bank < kCaptureRam.banks; ++bank)
+    for (uint32_t bank = 0; bank < kCaptureRam.banks; ++bank) {
       found.words.at(bank) = read(kCaptureRam.address(row, bank));
+    }
     return found;
   }
 

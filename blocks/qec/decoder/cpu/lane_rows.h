@@ -49,8 +49,9 @@ class LaneRows {
   template <class Visit>
   void for_each_marginal(size_t lane, const Visit& visit) const {
     const int16_t* marginal = variables() + kMarginal * lanes() + lane;
-    for (size_t j = 0; j < graph_->variables.size(); ++j)
+    for (size_t j = 0; j < graph_->variables.size(); ++j) {
       visit(graph_->variables[j], marginal[j * kVariableRows * lanes()]);
+    }
   }
 
   /// Lane l becomes a copy of `source`'s lane `source_lanes[l]`, ready for its next iteration.

@@ -28,8 +28,9 @@ class RunningShot {
 
   /// Starts the clock, if there is a deadline.
   RunningShot(const RelayProblem<T>& problem, uint64_t index) : problem_(&problem), index_(index) {
-    if (problem.schedule.has_deadline())
+    if (problem.schedule.has_deadline()) {
       deadline_ = Clock::now() + std::chrono::nanoseconds(problem.schedule.deadline_ns);
+    }
   }
 
   uint64_t index() const { return index_; }

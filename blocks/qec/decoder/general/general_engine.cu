@@ -122,8 +122,9 @@ class GeneralLatencyEngine final : public GeneralEngine<T, LatencyEngine> {
 
   std::string warning() const override {
     const general::Tables<T>& tables = this->job_.tables;
-    if (tables.schedule.chains == 1 || tables.schedule.chains * tables.variable_count <= this->shape_.threads)
+    if (tables.schedule.chains == 1 || tables.schedule.chains * tables.variable_count <= this->shape_.threads) {
       return {};
+    }
     return fmt::format(
         "chains is {}, and with sum_product, priors, marginals or confidence they share one thread block. That "
         "multiplies the time of an iteration by up to {}; lower chains to avoid it.",

@@ -26,8 +26,9 @@ class BankBalancer {
     for (uint32_t position = 0; position < layout.variables.size(); ++position) {
       positions_of_degree_[degree_at(position)].push_back(position);
       const auto [first, end] = edges_at(position);
-      for (uint32_t edge = first; edge < end; ++edge)
+      for (uint32_t edge = first; edge < end; ++edge) {
         occupy(edge, first_slot_at(position) + (edge - first) * kEdgeStride);
+      }
     }
   }
 

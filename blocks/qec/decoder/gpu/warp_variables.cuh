@@ -34,8 +34,9 @@ class WarpVariables {
     change_states([&](VariableState& state, uint32_t /*round*/) {
       const uint32_t priors = opaque(state.constants.priors);
 #pragma unroll
-      for (uint32_t i = 0; i < kVectorWidth; ++i)
+      for (uint32_t i = 0; i < kVectorWidth; ++i) {
         set(state.doubts.at[i], lane, prior_of(priors, i) | half_pair::kSigns);
+      }
     });
   }
 

@@ -128,8 +128,9 @@ class Elimination {
       to[row / 64] ^= bit_of(row);
     } else {
       HEADRACE_ROLLED
-      for (uint32_t word = lane; word < words; word += kLanes)
+      for (uint32_t word = lane; word < words; word += kLanes) {
         to[word] ^= from[word] ^ (word == row / 64 ? bit_of(row) : 0);
+      }
     }
   }
 

@@ -59,8 +59,9 @@ Reading read_all(const std::string& path, const FileLayout& layout, const std::f
     reading.warnings = reader.warnings();
   } catch (const InputError& error) {
     reading.error = error.what();
-    if (const size_t at = reading.error.find(path); at != std::string::npos)
+    if (const size_t at = reading.error.find(path); at != std::string::npos) {
       reading.error.replace(at, path.size(), "FILE");
+    }
   }
   return reading;
 }

@@ -25,8 +25,9 @@ std::vector<Bench> stand_in_benches() {
   std::vector<Bench> benches = {{"threads_by_completions", "threads", "host", false, false}};
   for (const ExecutorTarget& target : executor_targets()) {
     for (const std::string memory : {"host", "device", "pinned"}) {
-      if (target.device.is_gpu() != (memory == "host"))
+      if (target.device.is_gpu() != (memory == "host")) {
         benches.push_back({target.executor + "_" + memory, target.executor, memory});
+      }
     }
   }
   return benches;

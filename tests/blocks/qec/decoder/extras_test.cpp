@@ -39,8 +39,9 @@ TEST(Marginals, FollowMergedFlippedAndDroppedErrorsInTheCallersOrder) {
   };
   for (const auto& [detectors, expected] : cases) {
     const std::vector<float> marginals = decode_one(dem, detectors, options).marginals;
-    for (size_t error = 0; error < expected.size(); ++error)
+    for (size_t error = 0; error < expected.size(); ++error) {
       EXPECT_NEAR(marginals[error], expected[error], 1e-5) << error;
+    }
     EXPECT_EQ(marginals[5], INFINITY);
     EXPECT_EQ(marginals[6], -INFINITY);
   }

@@ -103,8 +103,9 @@ void check_gets(net::Client& client) {
   EXPECT_REPLY(client, kGet, 4);
 
   EXPECT_REPLY(client, raw_get(kWide, kWideBits), 4);
-  for (int half = 0; half < 2; ++half)
+  for (int half = 0; half < 2; ++half) {
     EXPECT_REPLY(client, raw_enqueue(kWide, kWideBits / 2, Bytes(kWideBits / 16)), 0);
+  }
   EXPECT_REPLY(client, raw_get(kWide, kWideBits), 3);
 }
 

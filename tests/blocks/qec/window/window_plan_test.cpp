@@ -17,8 +17,9 @@ std::vector<uint32_t> kinds_in_turn(const qec::WindowPlan& plan) {
   const qec::WindowSchedule schedule = plan.upload_schedule(arena);
   std::vector<uint32_t> kinds;
   qec::WindowCursor window{};
-  for (schedule.rewind(window); kinds.size() < plan.window_count; schedule.advance(window))
+  for (schedule.rewind(window); kinds.size() < plan.window_count; schedule.advance(window)) {
     kinds.push_back(window.kind);
+  }
   return kinds;
 }
 

@@ -126,8 +126,9 @@ Answers decode_plainly(const ErrorModel& model, const std::vector<uint32_t>& rou
         if (end < model.detector_count && model.detectors[error][0] >= round_starts[round + commit]) continue;
         flip_bit(&answers.corrections[shot * correction_bytes], error);
         for (const uint32_t bit : model.detectors[error]) flip_bit(&shots[shot * shot_bytes], bit);
-        for (const uint32_t bit : model.observables[error])
+        for (const uint32_t bit : model.observables[error]) {
           flip_bit(&answers.predictions[shot * prediction_bytes], bit);
+        }
       }
     }
   }

@@ -101,8 +101,9 @@ std::vector<double> exact_marginals(const ErrorModel& model, uint32_t syndrome) 
       probability *= happened != 0 ? model.probabilities[error] : 1 - model.probabilities[error];
       for (const uint32_t detector : model.detectors[error]) fired ^= happened << detector;
     }
-    for (size_t error = 0; error < mass.size() && fired == syndrome; ++error)
+    for (size_t error = 0; error < mass.size() && fired == syndrome; ++error) {
       mass[error][set >> error & 1] += probability;
+    }
   }
   std::vector<double> marginals(mass.size());
   std::ranges::transform(mass, marginals.begin(), [](const auto& both) { return std::log(both[0] / both[1]); });

@@ -25,8 +25,9 @@ inline std::vector<ModelShape> layout_shapes() {
 /// Has the runs of full tasks and of light groups that the kernel overlaps, and that a random model is too uneven for.
 inline qec::ErrorModel regular_model() {
   std::vector<uint32_t> ends;
-  for (uint32_t check = 0; check < 320; ++check)
+  for (uint32_t check = 0; check < 320; ++check) {
     ends.insert(ends.end(), check < 160 ? 35 : check < 256 ? 18 : 8, check);
+  }
   std::ranges::shuffle(ends, std::mt19937(1));
   std::string text;
   auto next = ends.begin();

@@ -64,8 +64,9 @@ std::vector<Indices> changes_to_try(const std::vector<Indices>& spares, const qe
   }
   changes.insert(changes.end(), spares.begin(), spares.end());
   for (size_t first = 0; first < leading; ++first) {
-    for (size_t second = first + 1; second < leading; ++second)
+    for (size_t second = first + 1; second < leading; ++second) {
       changes.push_back(sum_of(spares[first], spares[second]));
+    }
   }
   return changes;
 }
