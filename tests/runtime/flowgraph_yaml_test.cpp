@@ -147,7 +147,7 @@ TEST_F(FlowgraphFile, RefusesBadConnections) {
                plan("{headrace: 1, blocks: {lone: {type: null_source}}}"));
   expect_refusal("$count", "1$count", "4: '1$count' holds $count, which can only be a whole value in a block");
   expect_refusal("$count", "$$1$$$(2)",
-                 "holds $(...), which can only be a whole value in a block; write $$ for a plain $");
+                 "4: '$$1$$$(2)' holds $(...), which can only be a whole value in a block; write $$ for a plain $");
   expect_refusal("type: null_sink", "<<: {type: null_sink}", "6: YAML's merge key is not supported");
   expect_refusal("null_sink}\nconnect:", "test_mix, take_b: 2}\nconnect:\n  - source -> sink.b",
                  "8: the flowgraph would deadlock: branches meet at different rates, and sink.b would get 0.5 items");
