@@ -70,13 +70,16 @@ TEST_P(RelayBpDecoder, RacesAsTheCpuDoes) {
 }
 
 TEST_P(RelayBpDecoder, DecodesShotsThatTrickleInUntilEitherSideEnds) {
-  // One heat, several, and the plain kernel.
-  const std::vector<std::vector<Setting>> races = {
-      {{"chains", 5}}, {{"chains", 300}}, {{"chains", 3}, {"arithmetic", "f32"}}};
+  // One heat, several, the plain kernel, and a deadline that never runs out.
+  const std::vector<std::vector<Setting>> races = {{{"chains", 5}},
+                                                   {{"chains", 300}},
+                                                   {{"chains", 3}, {"arithmetic", "f32"}},
+                                                   {{"chains", 5}, {"deadline_us", 1e7}}};
   for (const std::vector<Setting>& race : races) {
     for (const char* port : {"predictions", "corrections"}) {
       Flowgraph source_ends = trickle(race);
       source_ends.set("source", {"shots", 10}).connect(fmt::format("decoder.{} -> sink", port));
+      source_ends.add("other_reader", "null_sink").connect("slowly -> other_reader");
       const Recording expected = recording_of(*run_on_cpu(source_ends), "sink");
       const RunPtr done = run(source_ends);
       expect_recording(*done, "sink", expected);
