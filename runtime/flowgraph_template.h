@@ -23,7 +23,7 @@ struct FlowgraphTemplate {
   Flowgraph written;
 
   std::vector<std::string> param_origins;  ///< For each of written.params.
-  std::filesystem::path folder;
+  std::filesystem::path folder;            ///< Absolute.
 
   /// Refuses an override that is unknown or that nothing uses, and a required parameter that has none.
   Flowgraph filled_in(const std::vector<Setting>& overrides) const;

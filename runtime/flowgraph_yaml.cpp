@@ -1,6 +1,7 @@
 #include "headrace/runtime/flowgraph_yaml.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "headrace/core/error.h"
@@ -18,14 +19,12 @@ using SpecPtr = std::shared_ptr<const BlockSpec>;
 
 constexpr std::string_view kFormatVersion = "1";
 
-std::string as_written(std::string_view text) { return std::string(text); }
-
-Value literal_value(const YamlNode& node, std::string (*read_text)(std::string_view) = as_written) {
+Value value_of(const YamlNode& node, const std::function<std::string(const YamlNode&)>& read_text) {
   if (node.is_null()) return {};
   if (node.is_map()) node.fail_expecting("a value or a list");
-  if (node.is_scalar()) return read_text(node.text());
+  if (node.is_scalar()) return read_text(node);
   Value::List list;
-  for (const YamlNode& item : node.items()) list.push_back(literal_value(item, read_text));
+  for (const YamlNode& item : node.items()) list.push_back(value_of(item, read_text));
   return list;
 }
 
@@ -79,39 +78,22 @@ Port read_port(const YamlNode& node) {
   return port;
 }
 
-/// `text` follows a $. Empty if that is just a sign.
-std::string formula_that_starts(std::string_view text, const std::vector<ParamSpec>& params) {
-  if (text.starts_with('(')) return "(...)";
-  if (text.starts_with('{')) text.remove_prefix(1);
-  const auto param = std::ranges::find_if(params, [&](const ParamSpec& known) { return text.starts_with(known.name); });
-  return param == params.end() ? "" : param->name;
+/// A lone $ is refused. It would otherwise stay as it is written, and make a file named out_$n.txt.
+std::string plain_text(const YamlNode& node) {
+  std::string text = unescape_dollars(node.text());
+  if (escape_dollars(text) != node.text())
+    node.fail(fmt::format("{} holds a lone $. {}", quote(node.text()), kDollarRule));
+  return text;
 }
 
-/// It would otherwise stay as it is written, and make a file named out_$n.txt.
-void refuse_embedded_formula(const YamlNode& node, const std::vector<ParamSpec>& params, bool whole_is_allowed) {
-  if (node.is_list()) {
-    for (const YamlNode& item : node.items()) refuse_embedded_formula(item, params, whole_is_allowed);
-  }
-  if (!node.is_scalar() || (whole_is_allowed && is_formula(node.text()))) return;
-  const std::string_view text = node.text();
-  for (size_t at = text.find('$'); at != std::string_view::npos; at = text.find('$', at + 1)) {
-    const std::string_view rest = text.substr(at + 1);
-    if (rest.starts_with('$')) {
-      ++at;
-    } else if (const std::string formula = formula_that_starts(rest, params); !formula.empty()) {
-      node.fail(fmt::format("{} holds ${}, which can only be a whole value in a block; write $$ for a plain $",
-                            quote(text), formula));
-    }
-  }
+/// A formula, or text with its $$ still in it.
+std::string formula_or_text(const YamlNode& node) {
+  return is_formula(node.text()) ? node.text() : escape_dollars(plain_text(node));
 }
 
 void read_params(const YamlNode& root, FlowgraphTemplate& result) {
-  const std::vector<YamlNode> nodes = entries_of(root, "params");
-  std::vector<ParamSpec>& params = result.written.params;
-  for (const YamlNode& node : nodes) params.push_back({.name = std::string(node.key()), .type = ParamType::kAny});
-  for (size_t index = 0; index < nodes.size(); ++index) {
-    const YamlNode& node = nodes[index];
-    ParamSpec& param = params[index];
+  for (const YamlNode& node : entries_of(root, "params")) {
+    ParamSpec param{.name = std::string(node.key()), .type = ParamType::kAny};
     if (param.name == "pi") node.fail("'pi' is a constant in arithmetic, so it cannot name a parameter");
     if (node.is_map()) {
       node.allow_keys({"default", "help", "unit"});
@@ -120,17 +102,20 @@ void read_params(const YamlNode& root, FlowgraphTemplate& result) {
     }
     const std::optional<YamlNode> value = node.is_map() ? node.find("default") : node;
     param.required = !value;
-    if (value) {
-      refuse_embedded_formula(*value, params, false);
-      param.default_value = literal_value(*value, unescape_dollars);
-    }
+    if (value) param.default_value = value_of(*value, plain_text);
+    result.written.params.push_back(std::move(param));
     result.param_origins.push_back(node.origin());
   }
 }
 
-Setting read_setting(const YamlNode& node, const Flowgraph& graph) {
-  refuse_embedded_formula(node, graph.params, true);
-  return {std::string(node.key()), literal_value(node), node.origin()};
+Setting read_setting(const YamlNode& node) {
+  return {std::string(node.key()), value_of(node, formula_or_text), node.origin()};
+}
+
+/// For a path that is used later, when the process may have moved to another folder.
+std::filesystem::path pinned(const std::filesystem::path& path) {
+  std::error_code no_working_folder;
+  return std::filesystem::current_path(no_working_folder) / path;
 }
 
 /// Reads a file and those that it includes, each once.
@@ -143,7 +128,7 @@ class Loader {
     open_files_.push_back(path);
     FlowgraphTemplate result = read(root, path.parent_path());
     open_files_.pop_back();
-    result.written.source_file = path;
+    result.written.source_file = pinned(path);
     return result;
   }
 
@@ -165,7 +150,7 @@ class Loader {
       }
     }();
     BlockSpec spec = as_block_type(path.stem(), root, read_file(path, root));
-    spec.named_by = {"subgraph", path.string()};
+    spec.named_by = {"subgraph", pinned(path).string()};
     return subgraphs_[key] = std::make_shared<const BlockSpec>(std::move(spec));
   }
 
@@ -183,7 +168,7 @@ class Loader {
     std::vector<std::string> keys = names_of(flowgraph_params());
     keys.insert(keys.begin(), {"headrace", "summary", "plugins", "params", "inputs", "outputs", "blocks", "connect"});
     root.allow_keys(keys);
-    FlowgraphTemplate result{.folder = folder};
+    FlowgraphTemplate result{.folder = pinned(folder)};
     Flowgraph& graph = result.written;
     for (const YamlNode& node : items_of(root, "plugins")) {
       const std::string& name = node.text();
@@ -191,19 +176,19 @@ class Loader {
     }
     read_params(root, result);
     for (const ParamSpec& spec : flowgraph_params()) {
-      if (const auto node = root.find(spec.name)) graph.set(read_setting(*node, graph));
+      if (const auto node = root.find(spec.name)) graph.set(read_setting(*node));
     }
     const YamlNode blocks = root.at("blocks");
     const bool may_be_empty = root.find("inputs").has_value();
     if (!may_be_empty && (!blocks.is_map() || blocks.entries().empty())) {
       blocks.fail_expecting("a map of names to blocks");
     }
-    for (const YamlNode& block : blocks.entries()) graph.add(read_block(block, result));
+    for (const YamlNode& block : blocks.entries()) graph.add(read_block(block, graph, folder));
     for (const YamlNode& chain : items_of(root, "connect")) graph.connect(chain.text(), chain.origin());
     return result;
   }
 
-  Flowgraph::BlockEntry read_block(const YamlNode& node, const FlowgraphTemplate& file) {
+  Flowgraph::BlockEntry read_block(const YamlNode& node, const Flowgraph& graph, const std::filesystem::path& folder) {
     if (!node.is_map()) node.fail_expecting("a map such as {type: null_sink}");
     if (const auto merge = node.find("<<")) {
       merge->fail("YAML's merge key is not supported; share values through params");
@@ -214,7 +199,7 @@ class Loader {
       if (entry.key() == "type" || entry.key() == "subgraph" || entry.key() == "python") {
         kinds.push_back(entry);
       } else {
-        block.settings.push_back(read_setting(entry, file.written));
+        block.settings.push_back(read_setting(entry));
       }
     }
     if (kinds.size() > 1) {
@@ -223,16 +208,16 @@ class Loader {
     }
     const YamlNode kind = kinds.empty() ? node.at("type") : kinds[0];
     if (kind.key() == "type") {
-      read_type(kind, file.written, block);
+      read_type(kind, graph, block);
     } else {
-      block.own_spec = unregistered_type(kind, file.folder, block.name);
+      block.own_spec = unregistered_type(kind, folder, block.name);
       block.type = block.own_spec->name;
     }
     return block;
   }
 
   static void read_type(const YamlNode& node, const Flowgraph& graph, Flowgraph::BlockEntry& block) {
-    const Value type = read_setting(node, graph).value;
+    const Value type = read_setting(node).value;
     if (!is_formula(type)) {
       block.type = type.spelled();
       Flowgraph::BlockEntry{.name = block.name, .type = block.type, .origin = node.origin()}.spec();
@@ -252,7 +237,7 @@ class Loader {
     if (is_formula(node.text())) {
       node.fail(fmt::format("'{}' cannot come from params; expected it spelled out", node.key()));
     }
-    const std::string text = unescape_dollars(node.text());
+    const std::string text = plain_text(node);
     if (node.key() == "subgraph") return subgraph_file(folder / text, node.origin());
     try {
       if (options_.python_block) return options_.python_block(text, folder.empty() ? "." : folder);
@@ -311,7 +296,7 @@ Setting parse_assignment(std::string_view assignment) {
   setting.origin = "--set " + setting.name;
   const std::string text(assignment.substr(equals + 1));
   if (text.starts_with('[') && text.ends_with(']')) {
-    setting.value = literal_value(YamlNode::parse(text, setting.origin));
+    setting.value = value_of(YamlNode::parse(text, setting.origin), &YamlNode::text);
   } else if (text != "null") {
     setting.value = text;
   }

@@ -127,6 +127,16 @@ bool is_text_that_starts(const Value& written, std::string_view prefix) {
   return written.get_if<std::string>() != nullptr && written.get_if<std::string>()->starts_with(prefix);
 }
 
+/// An unknown name such as folder/out.txt was surely meant as a parameter and more text.
+Value look_up(const std::string& name, const ParamLookup& lookup) {
+  try {
+    return lookup(name);
+  } catch (const InputError& error) {
+    if (name.find_first_of("/.{") == std::string::npos) throw;
+    throw InputError("{}. {}", error.what(), kDollarRule);
+  }
+}
+
 size_t bytes_in(const Value& value) {
   size_t bytes = sizeof value;
   if (const auto* text = value.get_if<std::string>()) bytes += text->size();
@@ -188,7 +198,7 @@ Value evaluate(const Value& written, const ParamLookup& lookup) {
   if (written.get_if<std::string>() == nullptr) return written;
   const std::string text = written.to_text();
   if (!is_formula(written)) return unescape_dollars(text);
-  if (!text.starts_with("$(")) return lookup(text.substr(1));
+  if (!text.starts_with("$(")) return look_up(text.substr(1), lookup);
   try {
     return Arithmetic(text, lookup).result();
   } catch (const InputError& error) {

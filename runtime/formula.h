@@ -13,6 +13,9 @@ namespace headrace {
 /// Gives a parameter's value, or throws an InputError.
 using ParamLookup = std::function<Value(std::string_view name)>;
 
+inline constexpr std::string_view kDollarRule =
+    "Only a whole value in a block can be $name or $(...); write $$ for a plain $";
+
 /// A file writes each $ of a literal text as $$.
 std::string escape_dollars(std::string_view text);
 std::string unescape_dollars(std::string_view written);

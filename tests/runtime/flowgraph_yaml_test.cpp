@@ -66,7 +66,7 @@ blocks: {source: {type: $kind, values: [$x, [$x, 010], $$x]}})";
   EXPECT_EQ(setting(load(kLists, {"x=[2, 3]"}), 0), "[[2, 3], [[2, 3], 010], $x]");
   EXPECT_EQ(setting(load(kLists, {"x=$$y"}), 0), "[$$y, [$$y, 010], $x]");
   EXPECT_EQ(
-      setting(load("{headrace: 1, params: {x: a$$x}, blocks: {s: {type: vector_source, values: [$x, $$(1)$$x, 1$]}}}"),
+      setting(load("{headrace: 1, params: {x: a$$x}, blocks: {s: {type: vector_source, values: [$x, $$(1)$$x, 1$$]}}}"),
               0),
       "[a$x, $(1)$x, 1$]");
   EXPECT_EQ(load(kLists, {"x=a=b"}).settings().at(0).value, Value("a=b"));
@@ -145,9 +145,12 @@ TEST_F(FlowgraphFile, RefusesBadConnections) {
   expect_refusal("sink: {", "lone: {type: null_source}\n  sink: {", "6: block 'lone': it is not connected to anything");
   EXPECT_ERROR(InputError, "block 'lone': nothing fixes the item type of 'out'; set 'item'",
                plan("{headrace: 1, blocks: {lone: {type: null_source}}}"));
-  expect_refusal("$count", "1$count", "4: '1$count' holds $count, which can only be a whole value in a block");
-  expect_refusal("$count", "$$1$$$(2)",
-                 "4: '$$1$$$(2)' holds $(...), which can only be a whole value in a block; write $$ for a plain $");
+  expect_refusal("$count", "1$count", "4: '1$count' holds a lone $. Only a whole value in a block can be $name or");
+  expect_refusal("$count", "1$cuont", "4: '1$cuont' holds a lone $");
+  expect_refusal("$count", "$$1$$$(2)", "4: '$$1$$$(2)' holds a lone $");
+  EXPECT_ERROR(InputError, "write $$ for a plain $", plan("{headrace: 1, params: {a: $b, b: 1}, blocks: {}}"));
+  EXPECT_ERROR(InputError, "write $$ for a plain $",
+               plan("{headrace: 1, params: {a: 1}, blocks: {b: {type: file_sink, path: $a/b.01}}}"));
   expect_refusal("type: null_sink", "<<: {type: null_sink}", "6: YAML's merge key is not supported");
   expect_refusal("null_sink}\nconnect:", "test_mix, take_b: 2}\nconnect:\n  - source -> sink.b",
                  "8: the flowgraph would deadlock: branches meet at different rates, and sink.b would get 0.5 items");

@@ -227,3 +227,24 @@ def test_a_circuit_whose_model_is_approximate_warns():
     with pytest.warns(RuntimeWarning, match="approximate"):
         sampler = hr.blocks.dem_sampler(model=circuit)
     assert sampler.params["model"] == hr.qec.dem_of(circuit)
+
+
+def test_a_loaded_flowgraph_keeps_its_files_when_the_process_changes_folder(tmp_path, monkeypatch):
+    for folder, shots in (("first", "01\n"), ("second", "10\n")):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "in.01").write_text(shots)
+    monkeypatch.chdir(tmp_path / "first")
+    (tmp_path / "first/keep.yaml").write_text(
+        "{headrace: 1, inputs: {in: }, blocks: {out: {type: file_sink, path: out.01}}, connect: [self.in -> out]}"
+    )
+    (tmp_path / "first/copy.yaml").write_text(
+        "{headrace: 1, blocks: {a: {type: file_source, path: in.01}, b: {subgraph: keep.yaml}}, connect: [a -> b]}"
+    )
+    graph = hr.Flowgraph.load("copy.yaml")
+    monkeypatch.chdir(tmp_path / "second")
+    graph.save("saved.yaml")
+    for loaded in (graph, hr.Flowgraph.load("saved.yaml")):
+        loaded.run("cpu")
+        assert (tmp_path / "first/out.01").read_text() == "01\n"
+        assert not (tmp_path / "second/out.01").exists()
+        (tmp_path / "first/out.01").unlink()
