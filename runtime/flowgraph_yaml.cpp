@@ -81,8 +81,9 @@ Port read_port(const YamlNode& node) {
 /// A lone $ is refused. It would otherwise stay as it is written, and make a file named out_$n.txt.
 std::string plain_text(const YamlNode& node) {
   std::string text = unescape_dollars(node.text());
-  if (escape_dollars(text) != node.text())
+  if (escape_dollars(text) != node.text()) {
     node.fail(fmt::format("{} holds a lone $. {}", quote(node.text()), kDollarRule));
+  }
   return text;
 }
 
