@@ -78,12 +78,13 @@ class Results:
     def __init__(self, path: Path | None, existing_paths: list[Path]) -> None:
         others = {each.resolve(): each for each in existing_paths if not (path and each.resolve() == path.resolve())}
         self._printed: dict[str, Row] = {}
-        self._existing = [Ledger(each).read().totals for each in others.values()]
+        self._existing = [Ledger(each).read() for each in others.values()]
         self._ledger = Ledger(path) if path else None
         if self._ledger:
             self._ledger.append()
         else:
             print(sinter_csv.HEADER, end="", flush=True)
+        sinter_csv.warn_of_copies([*self._existing, self._ledger] if self._ledger else self._existing)
 
     def add(self, row: Row) -> None:
         if self._ledger:
@@ -102,7 +103,7 @@ class Results:
         return sum(row.shots for row in rows if (row.decoder, row.metadata) == (own.decoder, own.metadata))
 
     def _sources(self) -> list[dict[str, Row]]:
-        return [*self._existing, self._ledger.totals if self._ledger else self._printed]
+        return [*(each.totals for each in self._existing), self._ledger.totals if self._ledger else self._printed]
 
 
 def metadata_in_name(path: Path) -> dict[str, Any]:
@@ -115,8 +116,12 @@ def metadata_in_name(path: Path) -> dict[str, Any]:
 
 
 def metadata_of(path: Path, labels: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-    """The file name's terms, then `labels`, then the settings in force, which neither may contradict."""
-    metadata = metadata_in_name(path) | labels
+    """The file name's terms, `labels` and the settings in force, which must all agree."""
+    metadata = metadata_in_name(path)
+    for key, value in labels.items():
+        if key != "name" and metadata.get(key, value) != value:
+            raise InputError(f"{path.name} says {key}={metadata[key]}, but --metadata {key}={value}; use another key")
+    metadata |= labels
     for key, value in settings.items():
         if metadata.setdefault(key, value) != value:
             source = "--metadata" if key in labels else path.name

@@ -119,8 +119,10 @@ def service_latencies(path: Path) -> list[tuple[str, Histogram]]:
 
 def read_rows(paths: Sequence[Path]) -> list[Row]:
     totals: dict[str, Row] = {}
-    for path in paths:
-        for row in Ledger(path).read().totals.values():
+    ledgers = [Ledger(path).read() for path in paths]
+    sinter_csv.warn_of_copies(ledgers)
+    for ledger in ledgers:
+        for row in ledger.totals.values():
             sinter_csv.add_to(totals, row)
     return [row for row in totals.values() if row.shots > row.discards]
 

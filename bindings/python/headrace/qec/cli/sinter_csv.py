@@ -5,10 +5,11 @@ import csv
 import fcntl
 import hashlib
 import io
+import itertools
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,7 @@ class Ledger:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.totals: dict[str, Row] = {}
+        self.rows: set[str] = set()
         self._columns: list[str] = []
         self._identity = self._bytes_read = self._lines_read = 0
 
@@ -92,7 +94,7 @@ class Ledger:
         with self._locked() as file:
             status = os.fstat(file.fileno())
             if status.st_ino != self._identity or status.st_size < self._bytes_read:
-                self.totals, self._columns = {}, []
+                self.totals, self.rows, self._columns = {}, set(), []
                 self._identity, self._bytes_read, self._lines_read = status.st_ino, 0, 0
             file.seek(self._bytes_read)
             news = file.read()
@@ -151,7 +153,22 @@ class Ledger:
         elif len(cells) != len(self._columns):
             raise ValueError(f"the row has {len(cells)} cells; expected {len(self._columns)}")
         else:
-            add_to(self.totals, _row_of(dict(zip(self._columns, cells, strict=True))))
+            named = dict(zip(self._columns, cells, strict=True))
+            # Other programs' rows may end with no counts.
+            if named["decoder"] == "headrace" and line.endswith(","):
+                raise ValueError("the row lacks its counts")
+            add_to(self.totals, _row_of(named))
+            self.rows.add(",".join(cells))
+
+
+def warn_of_copies(ledgers: Sequence[Ledger]) -> None:
+    """A row names no batch, but two batches hardly ever agree in every count and in their time."""
+    for first, second in itertools.combinations(ledgers, 2):
+        if shared := len(first.rows & second.rows):
+            note(
+                f"warning: {first.path} and {second.path} have {shared} equal rows. "
+                "If one began as a copy of the other, those shots count twice"
+            )
 
 
 def add_to(totals: dict[str, Row], row: Row) -> None:

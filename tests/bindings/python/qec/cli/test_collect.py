@@ -200,3 +200,18 @@ def test_bad_input(qec, circuit_file, words, complaint):
     stim.DetectorErrorModel("error(0.1) D0").to_file("blind.dem")
     Path("safe.dem").write_text("error(0.1) D0\nlogical_observable L0")
     assert complaint in qec("collect", *words.split(), status=2).stderr
+
+
+def test_a_copy_of_the_results_is_pointed_out(qec, circuit_file):
+    command = ("collect", "--circuits", circuit_file(), "--device", "cpu", "--max_shots", 100)
+    qec(*command, *RESUME)
+    Path("copy.csv").write_text(Path("rows.csv").read_text())
+    assert "equal rows" not in qec(*command, "--existing_data_filepaths", "copy.csv").stderr
+    assert (
+        "copy.csv and rows.csv have 1 equal" in qec(*command, *RESUME, "--existing_data_filepaths", "copy.csv").stderr
+    )
+
+
+def test_metadata_cannot_contradict_the_name(qec, circuit_file):
+    refused = qec("collect", "--circuits", circuit_file(), "--max_shots", 1, "--metadata", "p=0.5", status=2)
+    assert "says p=0.05, but --metadata p=0.5" in refused.stderr

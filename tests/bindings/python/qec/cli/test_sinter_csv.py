@@ -21,6 +21,7 @@ def test_a_file_cut_at_any_byte_resumes_with_whole_rows(tmp_path):
         (read,) = sinter.read_stats_from_csv_files(path)
         ended = max(0, whole[:length].count("\n") - 1)
         assert (read.shots, read.errors) in [(1000 * rows, 7 * rows) for rows in (ended + 1, ended + 2)]
+        assert read.custom_counts["iterations"] == 12 * read.shots // 1000
         assert (read.json_metadata, read.shots) == (ROW.metadata, ledger.totals["abc"].shots)
 
 
