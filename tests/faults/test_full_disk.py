@@ -63,7 +63,8 @@ def test_a_file_of_shots_ends_with_a_whole_shot(extension):
 
 
 @pytest.mark.parametrize(
-    ("path", "params"), [("a.i16", {}), ("a.wav", {"sample_rate": 8000}), ("a.sigmf-meta", {"encoding": "i16"})]
+    ("path", "params"),
+    [("a.i16", {}), ("a.wav", {"sample_rate": 8000}), ("a.sigmf-meta", {"encoding": "i16", "sample_rate": 8000})],
 )
 def test_a_recording_ends_with_a_whole_frame(path, params):
     frames = (np.random.default_rng(1).integers(-100, 100, (90_000, 3)) / 128).astype("f4")
@@ -77,7 +78,10 @@ def test_a_recording_ends_with_a_whole_frame(path, params):
 def test_a_recording_stays_readable_when_its_tags_do_not_fit():
     samples, tags = np.arange(100, dtype="f4"), [hr.Tag(item, "mark") for item in range(100)]
     with room_for(2000), pytest.raises(hr.RunError, match=f"a.sigmf-meta': {TOO_LARGE}"):
-        run(hr.blocks.vector_source(values=samples, tags=tags), hr.blocks.file_sink(path="a.sigmf-meta"))
+        run(
+            hr.blocks.vector_source(values=samples, tags=tags),
+            hr.blocks.file_sink(path="a.sigmf-meta", sample_rate=8000),
+        )
     np.testing.assert_array_equal(read("a.sigmf-meta", "f32"), samples)
 
 

@@ -44,7 +44,8 @@ def test_raw_and_sigmf_keep_every_bit_and_sigmf_its_tags(seed, tmp_path):
             hr.Tag(int(item), f'"é\\,<{item}', int(random.integers(-(2**63), 2**63)), random.normal())
             for item in np.unique(random.integers(count, size=9))
         ]
-        assert round_trip(random, tmp_path / "a.sigmf-meta", values, f"{element}:{length}", tags).tags() == tags
+        with pytest.warns(RuntimeWarning, match="states no rate"):
+            assert round_trip(random, tmp_path / "a.sigmf-meta", values, f"{element}:{length}", tags).tags() == tags
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -190,6 +190,9 @@ class SigmfSink final : public SampleSink {
     aborted_ = &context.aborted;
     output_.emplace(paths_.data, aborted_);
     [[maybe_unused]] const OutputFile checked(paths_.meta);
+    if (!layout_.sample_rate) {
+      warnings_.push_back(fmt::format("{} states no rate, since streams carry none; set sample_rate", paths_.meta));
+    }
   }
 
   void begin() override { write_metadata(); }
