@@ -23,6 +23,11 @@ Value scalar_to_value(const uint8_t* bytes) {
 
 template <class T>
 T to_scalar(const Value& value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    // Samples may be anything that item_to_value() writes, unlike a parameter.
+    const std::string text = value.spelled();
+    if (text == "nan" || text == "-nan" || text == "inf" || text == "-inf") return static_cast<T>(std::stod(text));
+  }
   const auto wide = [&] {
     if constexpr (std::is_floating_point_v<T>) {
       return value.to_number();

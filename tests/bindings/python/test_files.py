@@ -248,3 +248,13 @@ def test_a_loaded_flowgraph_keeps_its_files_when_the_process_changes_folder(tmp_
         assert (tmp_path / "first/out.01").read_text() == "01\n"
         assert not (tmp_path / "second/out.01").exists()
         (tmp_path / "first/out.01").unlink()
+
+
+def test_samples_that_are_not_finite_survive_saving(tmp_path):
+    samples = np.array([np.nan, -np.nan, np.inf, -np.inf, 1], np.float32)
+    graph = hr.Flowgraph()
+    graph.connect(hr.blocks.vector_source(values=samples), hr.blocks.vector_sink())
+    graph.save(tmp_path / "odd.yaml")
+    loaded = hr.Flowgraph.load(tmp_path / "odd.yaml")
+    loaded.run("cpu")
+    assert loaded["vector_sink"].array().tobytes() == samples.tobytes()
