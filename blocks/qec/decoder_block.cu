@@ -91,7 +91,8 @@ std::vector<Port> DecoderBlock::output_ports() {
        .independent = true},
       {.name = "marginals",
        .type = ItemType::of(Element::kF32, ItemType::kAnyLength),
-       .help = "A log-likelihood ratio for each error of the model, in its order: negative if it happened.",
+       .help = "A log-likelihood ratio for each error of the model, in its order: negative if it happened, "
+               "positive if not. 0 may be either.",
        .optional = true,
        .independent = true},
       {.name = "confidence",
