@@ -57,6 +57,18 @@ def _shape_of(port: Port) -> tuple[str, int, int]:
     return str(port.item), rate, history
 
 
+def _configure_afresh(block: "Block") -> None:
+    """First undoes what the last call did to the pace, since the parameters behind that may have changed."""
+    for name, (before, after) in block._configured_pace.items():
+        if getattr(block, name) == after:
+            setattr(block, name, before)
+    pace = {name: getattr(block, name) for name in _Pace._fields}
+    try:
+        block.configure()
+    finally:
+        block._configured_pace = {name: (pace[name], value) for name, value in vars(block).items() if name in pace}
+
+
 class Driver:
     """Runs one block for one run."""
 
@@ -69,7 +81,7 @@ class Driver:
         block._see(values)
         block._reset_ports()
         block.device = "cpu" if gpu_index < 0 else f"gpu:{gpu_index}"
-        block.configure()
+        _configure_afresh(block)
 
         self.indices = {name: index for index, name in enumerate(block._ports)}
         self.inputs = [_shape_of(block[port.name]) for port in block.declaration.inputs]
@@ -150,6 +162,7 @@ class Driver:
         self.block._driver_at_work = None
         self.block.stop(Ending(units=units, unread=unread, cut_short=cut_short, failed=failed))
         warnings = [f"it kept a view of {name!r} past work, whose items are overwritten; keep a copy" for name in kept]
+        warnings += [doubt for watch in self._unwritten.values() if not failed for doubt in watch.doubts()]
         return dict(self.block.report()), warnings
 
     def _units_done(self, done: object, units: int, call: Call) -> int:

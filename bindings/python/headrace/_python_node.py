@@ -61,6 +61,13 @@ class PythonNode(Node):
 
         return _runtime.Spec(cls.declaration, reference, cls._hierarchical, _failures.guarded(make))
 
+    def _check(self, changes: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        given, values = super()._check(changes)
+        for name in (param.name for param in self.declaration.params if param.type == "list"):
+            if strays := [entry for entry in values[name] or () if not isinstance(entry, str)]:
+                raise InputError(f"{self.declaration.name}: parameter {name!r} holds {strays[0]!r}; expected only text")
+        return given, values
+
     def _see(self, values: Mapping[str, Any]) -> None:
         """Takes the values that the runtime has checked, but keeps a model as it was given."""
         self._seen = self._values | {name: value for name, value in values.items() if not isinstance(value, bytes)}

@@ -19,7 +19,9 @@ def model_or_value(value: Any) -> Any:
         return _model_of(value)
     if isinstance(value, np.ndarray) or (stim and isinstance(value, stim.DetectorErrorModel)):
         return value.copy()
-    return copy.deepcopy(value) if isinstance(value, list) else value
+    if isinstance(value, list | tuple):
+        return copy.deepcopy(value)
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _model_of(circuit: Any) -> Any:

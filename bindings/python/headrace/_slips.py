@@ -19,7 +19,8 @@ class OutputWatch:
         self._untouched_bytes = 0
 
     def mark(self, address: int, items: int) -> None:
-        self._mark = os.urandom(min(_TELLING_BYTES, items * self._item_bytes))
+        # Flags, small counts and -1 never look like it.
+        self._mark = bytes(0x80 + byte % 0x7F for byte in os.urandom(min(_TELLING_BYTES, items * self._item_bytes)))
         ctypes.memmove(address, self._mark, len(self._mark))
 
     def was_written(self, address: int, items_given: int) -> bool:
@@ -30,6 +31,11 @@ class OutputWatch:
         if self._untouched_bytes >= _TELLING_BYTES:
             raise ValueError(f"work gave items of {self._name!r} without writing them; fill it in place, with [:] =")
         return False
+
+    def doubts(self) -> list[str]:
+        """The warning for a run that ended too soon to tell."""
+        doubt = f"work seems to have given items of {self._name!r} without writing them; fill it in place, with [:] ="
+        return [doubt] if self._untouched_bytes else []
 
 
 class IdleWatch:

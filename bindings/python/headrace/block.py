@@ -46,6 +46,7 @@ class Block(PythonNode):
 
     _hierarchical = False
     _driver_at_work: object = None
+    _configured_pace: Mapping[str, tuple[object, object]] = {}
 
     def configure(self) -> None:
         """Checks the parameters, and from them may narrow a port: `self.samples.rate = self.decimation`."""

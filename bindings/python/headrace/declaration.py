@@ -15,7 +15,7 @@ _REQUIRED: Any = type("Required", (), {"__repr__": lambda _: "required"})()
 
 _TYPE_NAMES = {
     bool: "flag", int: "count", float: "number", complex: "complex number", str: "text", Path: "input file",
-    list[float]: "list of numbers", list[complex]: "list of numbers", list: "list",
+    list[float]: "list of numbers", list[complex]: "list of numbers", list[str]: "list",
 }  # fmt: skip
 
 
@@ -61,7 +61,7 @@ class Param:
     """Declares a parameter: `gain = hr.Param(1.0, "What it means.")`. Without a default it is required.
 
     `type` is that of the default unless it is given: bool, int (0 or more), float, complex, str, Path (an input file),
-    list[float], list, "output file" or "item type". A `live` one can be changed while the graph runs.
+    list[float], list[str], "output file" or "item type". A `live` one can be changed while the graph runs.
     """
 
     def __init__(
@@ -97,6 +97,8 @@ class Param:
 
 def _type_of(default: object) -> object:
     if isinstance(default, list | tuple):
+        if default and all(isinstance(entry, str) for entry in default):
+            return list[str]
         return list[float] if default and all(isinstance(entry, int | float | complex) for entry in default) else list
     return Path if isinstance(default, PurePath) else type(default)
 
@@ -105,7 +107,9 @@ def _type_name(kind: Any) -> str:
     if isinstance(kind, str):
         return kind
     if kind not in _TYPE_NAMES:
-        raise TypeError("a Param needs a default or a type that is bool, int, float, complex, str, Path or a list")
+        # A list must say what it holds, since a YAML file does not.
+        kinds = "bool, int, float, complex, str, Path, list[float] or list[str]"
+        raise TypeError(f"a Param needs a default or a type that is {kinds}")
     return _TYPE_NAMES[kind]
 
 

@@ -41,6 +41,7 @@ class Flowgraph(Wiring):
         """
         graph = cls()
         graph._graph, graph._blocks = _loading.load_flowgraph(path, params, allow_python)
+        graph._passed_on = {name: block._given for name, block in graph._blocks.items()}
         return graph
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -48,7 +49,7 @@ class Flowgraph(Wiring):
         for name, block in self._blocks.items():
             if isinstance(block, PythonNode):
                 block._check_savable(name)
-        self._graph.save(path)
+        self._with(None).save(path)
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -59,6 +60,7 @@ class Flowgraph(Wiring):
         """Changes a block's parameters for later runs and, if they are live ones, for the run that is going on."""
         name = self._name_of(block)
         node = self._blocks[name]
+        self._catch_up()
         given, values = node._check(params)
         settings = {key: value for key, value in node._encode(given).items() if key in params or key not in node._given}
         if running := self.running:
@@ -66,7 +68,7 @@ class Flowgraph(Wiring):
         if not (running and isinstance(node, Block)):
             node._seen = dict(values)
         self._graph.set(name, settings)
-        node._given, node._values = given, values
+        node._given, node._values, self._passed_on[name] = given, values, given
 
     def check(self, device: str = "auto", *, executor: Executor | None = None) -> str:
         """Plans the flowgraph without running it, and says where each block goes and how large each ring is."""
@@ -169,7 +171,16 @@ class Flowgraph(Wiring):
             raise RunError("the flowgraph has not been started")
         return self._execution
 
+    def _catch_up(self) -> None:
+        """Takes in what `set` of another flowgraph has done to a block that both hold."""
+        for name, block in self._blocks.items():
+            before, given = self._passed_on[name], block._given
+            if changed := {key for key in given if key not in before or before[key] is not given[key]}:
+                self._graph.set(name, {key: value for key, value in block._encode(given).items() if key in changed})
+            self._passed_on[name] = given
+
     def _with(self, executor: Executor | None) -> _runtime.Graph:
+        self._catch_up()
         graph = self._graph.copy()
         if executor:
             graph.configure({"executor": executor})

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from headrace import _runtime
 from headrace.errors import InputError
@@ -21,6 +21,8 @@ class Wiring:
         self._graph = _runtime.Graph()
         self._blocks: dict[str, Node] = {}
         self._outer = outer
+        # What each block had been given when `_graph` last heard of it.
+        self._passed_on: dict[str, dict[str, Any]] = {}
 
     @property
     def blocks(self) -> Mapping[str, Node]:
@@ -55,7 +57,7 @@ class Wiring:
             numbered = (f"{kind}_{number}" for number in itertools.count(2))
             name = next(each for each in itertools.chain([kind], numbered) if each not in self._blocks)
         self._graph.add(name, block._spec_to_run(weakly=self._outer is None), block._encode(block._given))
-        self._blocks[name] = block
+        self._blocks[name], self._passed_on[name] = block, block._given
         return block
 
     def connect(self, *chain: Node | Port) -> None:

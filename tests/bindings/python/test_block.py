@@ -263,3 +263,37 @@ def test_a_block_cannot_use_more_than_it_was_offered():
 def test_a_bad_declaration_is_named(members, error, message):
     with pytest.raises(error, match=message):
         through(type("Bad", (Gain,), members)())
+
+
+def test_an_unwritten_output_too_short_to_tell_gives_a_warning():
+    with pytest.warns(RuntimeWarning, match="seems to have given items of 'scaled' without writing them"):
+        through(doing(lambda *_: None), values=RAMP[:1])
+
+
+def test_a_list_says_what_it_holds():
+    for untyped in ({"default": []}, {"default": [1, "a"]}, {"type": list}):
+        with pytest.raises(TypeError, match=r"list\[float\] or list\[str\]"):
+            hr.Param(**untyped)
+
+    class Labelled(Gain):
+        labels = hr.Param(["a"])
+
+    assert Labelled(labels=["1", "b"]).labels == ["1", "b"]
+    with pytest.raises(hr.InputError, match="'labels' holds 1; expected only text"):
+        Labelled(labels=["a", 1])
+
+
+def test_a_limit_that_configure_set_lasts_one_run():
+    class First(Gain):
+        count = hr.Param(2)
+
+        def configure(self):
+            if self.count:
+                self.unit_limit = self.count
+
+    graph, first, sink = hr.Flowgraph(), First(), hr.blocks.vector_sink()
+    graph.connect(hr.blocks.vector_source(values=RAMP), first, sink)
+    for count, items in ((2, 2), (0, len(RAMP))):
+        graph.set(first, count=count)
+        graph.run("cpu")
+        assert len(sink.array()) == items

@@ -1,5 +1,6 @@
 """Building and running flowgraphs of built-in blocks."""
 
+import array
 import xml.etree.ElementTree as ElementTree
 
 import numpy as np
@@ -185,3 +186,26 @@ def test_a_block_keeps_the_values_that_it_was_given_though_the_caller_reuses_the
     graph.connect(source, sink)
     graph.run("cpu")
     assert sink.array().tolist() == [0, 0]
+
+
+def test_a_block_in_two_graphs_runs_as_it_shows(tmp_path):
+    scale, sink = hr.blocks.multiply_const(factor=2), hr.blocks.vector_sink()
+    first, second = hr.Flowgraph(), hr.Flowgraph()
+    for graph in (first, second):
+        graph.connect(hr.blocks.vector_source(values=np.ones(1, np.float32)), scale, sink)
+    first.set(scale, factor=10)
+    second.run("cpu")
+    assert sink.array().tolist() == [10]
+    second.set(scale, factor=3)
+    first.save(tmp_path / "first.yaml")
+    assert hr.Flowgraph.load(tmp_path / "first.yaml")["multiply_const"].params["factor"] == 3
+
+
+def test_arrays_of_any_kind_are_copied():
+    row, taps = np.ones(1), array.array("d", [2])
+    graph, sink = hr.Flowgraph(), hr.blocks.vector_sink()
+    blocks = hr.blocks.vector_source(values=(row, row), item="f32"), hr.blocks.fir_filter(taps=taps)
+    row[0] = taps[0] = 5
+    graph.connect(*blocks, sink)
+    graph.run("cpu")
+    assert sink.array().tolist() == [2, 2]
