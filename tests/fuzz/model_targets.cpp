@@ -9,6 +9,7 @@
 #include "headrace/blocks/qec/window/rounds.h"
 #include "headrace/blocks/qec/window/window_plan.h"
 #include "headrace/core/error.h"
+#include "headrace/tests/blocks/qec/window/kinds_in_turn.h"
 #include "headrace/tests/fuzz/targets.h"
 
 namespace headrace::fuzz {
@@ -52,6 +53,7 @@ void examine(const qec::FoldedModel& folded, const qec::WindowOptions& windows) 
   const qec::WindowPlan expected = try_windows(flat, by_size).value();
   require(plan->kinds == expected.kinds && plan->window_count == expected.window_count);
   require(plan->committed_errors == expected.committed_errors);
+  require(test::kinds_in_turn(*plan) == test::kinds_in_turn(expected));
 }
 
 }  // namespace

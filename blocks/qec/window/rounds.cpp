@@ -72,8 +72,8 @@ double Rounds::time_of(uint64_t detector) {
 std::optional<RepeatFinder::Repeat> RepeatFinder::note(uint64_t step, DetectorRange seen) {
   if (seen.first == 0) return std::nullopt;  // The first round may have a size of its own.
   for (const PeriodicRegion& region : timeline_.regions_around(seen)) {
-    const auto [visit, is_new] =
-        visits_.try_emplace({region.block, region.start, seen.first % region.period}, Visit{step, seen.first});
+    const auto [visit, is_new] = visits_.try_emplace(
+        {region.block, region.start, region.end, seen.first % region.period}, Visit{step, seen.first});
     if (is_new) continue;
     const Visit earlier = std::exchange(visit->second, {step, seen.first});
     const uint64_t detectors = seen.first - earlier.detector;

@@ -54,7 +54,9 @@ class RepeatFinder {
   };
 
   const Timeline& timeline_;
-  std::map<std::tuple<const Passage*, uint64_t, uint64_t>, Visit> visits_;  ///< By region and phase.
+
+  /// By block, start, end and phase. An error written elsewhere can part one block into regions, which differ in end.
+  std::map<std::tuple<const Passage*, uint64_t, uint64_t, uint64_t>, Visit> visits_;
 };
 
 /// For people: how many rounds there are and of what sizes, or why there are none.

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "headrace/blocks/qec/model/dem.h"
+#include "headrace/tests/blocks/qec/window/kinds_in_turn.h"
 #include "headrace/tests/blocks/qec/window/window_support.h"
 
 namespace headrace::test {
@@ -10,17 +11,6 @@ namespace {
 
 qec::WindowPlan plan_of(const std::string& text, qec::WindowOptions options, bool with_corrections = false) {
   return qec::plan_windows(qec::parse_folded_dem(text), options, with_corrections);
-}
-
-std::vector<uint32_t> kinds_in_turn(const qec::WindowPlan& plan) {
-  Arena arena(Device::cpu());
-  const qec::WindowSchedule schedule = plan.upload_schedule(arena);
-  std::vector<uint32_t> kinds;
-  qec::WindowCursor window{};
-  for (schedule.rewind(window); kinds.size() < plan.window_count; schedule.advance(window)) {
-    kinds.push_back(window.kind);
-  }
-  return kinds;
 }
 
 /// The same rounds, in repeat blocks and written out.
@@ -62,6 +52,19 @@ TEST(WindowPlan, IsTheSameHoweverTheModelIsFolded) {
     for (const qec::ScheduleEntry& entry : folded.entries) back_references += entry.period != 0 ? 1 : 0;
   }
   EXPECT_GT(back_references, 20);
+}
+
+TEST(WindowPlan, DoesNotRepeatAnErrorThatIsWrittenOutsideARepeatBlock) {
+  const qec::WindowOptions options{.window = 3, .commit = 1, .detectors_per_round = 1};
+  for (uint32_t period = 1; period <= 9; ++period) {
+    const std::string rounds = repeat_text(90 / period, fmt::format("error(0.1) D0 D1\nshift_detectors {}\n", period));
+    for (uint32_t detector = 0; detector < 60; ++detector) {
+      SCOPED_TRACE(fmt::format("period {}, detector {}", period, detector));
+      const qec::FoldedModel model = qec::parse_folded_dem(fmt::format("error(0.2) D{} L0\n{}", detector, rounds));
+      const qec::WindowPlan flat = qec::plan_windows(qec::fold(qec::unroll(model)), options);
+      ASSERT_EQ(kinds_in_turn(qec::plan_windows(model, options)), kinds_in_turn(flat));
+    }
+  }
 }
 
 TEST(WindowPlan, DoesNotGrowWithTheRounds) {
