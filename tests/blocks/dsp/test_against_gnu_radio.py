@@ -18,6 +18,7 @@ def run(*chain):
     graph.run()
 
 # Unlike GNU Radio's other filters, its resampler starts with no zeros behind it.
+# In 3.10 about one run of it in 400 also differs from the others, so repeat a failure before you trust it.
 def after_zeros(item_size, resampler):
     return blocks.delay(item_size, len(resampler.taps()) // resampler.interpolation() - 1), resampler
 """
