@@ -144,7 +144,7 @@ class Writer {
     if (!name.empty() && std::ranges::count(plugins_, Value(name)) == 0) plugins_.emplace_back(name);
   }
 
-  /// Blocks often share one large model, so each is hashed and compared once.
+  /// Blocks that take a model from one of `params` share its bytes, which are then hashed and compared once.
   const std::filesystem::path& attach(const Value::Bytes& bytes, const std::string& param) {
     const auto known = std::ranges::find_if(attachments, [&](const auto& entry) { return entry.second == bytes; });
     if (known != attachments.end()) return known->first;

@@ -78,18 +78,23 @@ Port read_port(const YamlNode& node) {
   return port;
 }
 
-/// A lone $ is refused. It would otherwise stay as it is written, and make a file named out_$n.txt.
-std::string plain_text(const YamlNode& node) {
-  std::string text = unescape_dollars(node.text());
-  if (escape_dollars(text) != node.text()) {
-    node.fail(fmt::format("{} holds a lone $. {}", quote(node.text()), kDollarRule));
+/// It would otherwise stay as it is written, and make a file named out_$n.txt.
+void refuse_lone_dollar(const YamlNode& node) {
+  const std::string& text = node.text();
+  for (size_t at = text.find('$'); at != std::string::npos; at = text.find('$', at + 2)) {
+    if (text[at + 1] != '$') node.fail(fmt::format("{} holds a lone $. {}", quote(text), kDollarRule));
   }
-  return text;
+}
+
+std::string plain_text(const YamlNode& node) {
+  refuse_lone_dollar(node);
+  return unescape_dollars(node.text());
 }
 
 /// A formula, or text with its $$ still in it.
 std::string formula_or_text(const YamlNode& node) {
-  return is_formula(node.text()) ? node.text() : escape_dollars(plain_text(node));
+  if (!is_formula(node.text())) refuse_lone_dollar(node);
+  return node.text();
 }
 
 void read_params(const YamlNode& root, FlowgraphTemplate& result) {

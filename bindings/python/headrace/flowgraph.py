@@ -49,7 +49,8 @@ class Flowgraph(Wiring):
         for name, block in self._blocks.items():
             if isinstance(block, PythonNode):
                 block._check_savable(name)
-        self._with(None).save(path)
+        self._catch_up(*self._blocks)
+        self._graph.save(path)
 
     @property
     def settings(self) -> Mapping[str, Any]:
@@ -60,7 +61,7 @@ class Flowgraph(Wiring):
         """Changes a block's parameters for later runs and, if they are live ones, for the run that is going on."""
         name = self._name_of(block)
         node = self._blocks[name]
-        self._catch_up()
+        self._catch_up(name)
         given, values = node._check(params)
         settings = {key: value for key, value in node._encode(given).items() if key in params or key not in node._given}
         if running := self.running:
@@ -171,16 +172,17 @@ class Flowgraph(Wiring):
             raise RunError("the flowgraph has not been started")
         return self._execution
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, *names: str) -> None:
         """Takes in what `set` of another flowgraph has done to a block that both hold."""
-        for name, block in self._blocks.items():
+        for name in names:
+            block = self._blocks[name]
             before, given = self._passed_on[name], block._given
             if changed := {key for key in given if key not in before or before[key] is not given[key]}:
                 self._graph.set(name, {key: value for key, value in block._encode(given).items() if key in changed})
             self._passed_on[name] = given
 
     def _with(self, executor: Executor | None) -> _runtime.Graph:
-        self._catch_up()
+        self._catch_up(*self._blocks)
         graph = self._graph.copy()
         if executor:
             graph.configure({"executor": executor})
