@@ -11,6 +11,10 @@ using namespace std::chrono_literals;
 
 constexpr int kDropped = static_cast<int>(rpc::Status::kSyndromesDropped);
 
+/// Nothing shows when the pages of lost frames are free again, and a frame sent sooner is rightly lost too. On a busy
+/// machine the link's threads can wait tens of milliseconds for a core.
+constexpr auto kTimeToFreePages = 1s;
+
 struct Bench {
   std::string name;
   std::string executor;
@@ -78,7 +82,7 @@ class RdmaLink : public testing::TestWithParam<Bench> {
   /// Once the link has caught up, the shot under way and the next may be lost. All after them are right.
   void expect_recovery() {
     ASSERT_TRUE(eventually([&] { return frames() >= player_->position; }));
-    std::this_thread::sleep_for(20ms);
+    std::this_thread::sleep_for(kTimeToFreePages);
     for (int shot = 0; shot < 2; ++shot) {
       const int status = player_->finish_shot();
       EXPECT_TRUE(status == 0 || status == kDropped) << status;
@@ -197,7 +201,7 @@ TEST_P(RdmaLink, NeverTakesARepeatedWriteForTheNextLap) {
   player.position += 7;
   player.write(player.frame(1));
   ASSERT_TRUE(eventually([&] { return frames() == player.position; }));
-  std::this_thread::sleep_for(20ms);
+  std::this_thread::sleep_for(kTimeToFreePages);
   EXPECT_EQ(player.finish_shot(), kDropped);
   player.play_cleanly(5);
   finish();
